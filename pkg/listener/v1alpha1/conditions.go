@@ -1,0 +1,56 @@
+package v1alpha1
+
+// ConditionReady is the one condition of a Listener and of a PodListeners.
+const ConditionReady = "Ready"
+
+// Reasons of a Listener's Ready condition. A PodListeners repeats the reason of the Listener that it waits for.
+const (
+	// ReasonReady means that the addresses are published and current.
+	ReasonReady = "Ready"
+
+	// ReasonClassNotFound means that the ListenerClass does not exist, or that none is named.
+	ReasonClassNotFound = "ClassNotFound"
+	// ReasonInvalidPorts means that there are no ports, or that they cannot be exposed as asked.
+	ReasonInvalidPorts = "InvalidPorts"
+	// ReasonInvalidTemplate means that a template of the class yields nothing valid for this Listener.
+	ReasonInvalidTemplate = "InvalidTemplate"
+	// ReasonInvalidOverrides means that an override does not parse, or sets what it may not.
+	ReasonInvalidOverrides = "InvalidOverrides"
+	// ReasonInvalidAddress means that the only addresses on offer are neither host names nor usable IPs.
+	ReasonInvalidAddress = "InvalidAddress"
+	// ReasonSamePortUnavailable means that the pod cannot listen on the port that it would advertise.
+	ReasonSamePortUnavailable = "SamePortUnavailable"
+	// ReasonNameConflict means that an object which is not ours has a name that we need.
+	ReasonNameConflict = "NameConflict"
+	// ReasonNodePortUnavailable means that a fixed node port is taken, or that the range is used up.
+	ReasonNodePortUnavailable = "NodePortUnavailable"
+	// ReasonWriteRefused means that the API server refused an object that we need.
+	ReasonWriteRefused = "WriteRefused"
+	// ReasonAPINotInstalled means that the class needs Routes or the Gateway API, and the cluster lacks them.
+	ReasonAPINotInstalled = "APINotInstalled"
+	// ReasonRouteRejected means that a router or Gateway refused the route.
+	ReasonRouteRejected = "RouteRejected"
+	// ReasonGatewayNotFound means that the Gateway, or a fitting listener of it, does not exist.
+	ReasonGatewayNotFound = "GatewayNotFound"
+
+	// ReasonWaitingForService means that the Service is being deleted or brought up to date.
+	ReasonWaitingForService = "WaitingForService"
+	// ReasonWaitingForLoadBalancer means that the Service's load balancer has no address.
+	ReasonWaitingForLoadBalancer = "WaitingForLoadBalancer"
+	// ReasonWaitingForRoute means that no router or Gateway has answered for the route.
+	ReasonWaitingForRoute = "WaitingForRoute"
+	// ReasonWaitingForPods means that a NodePort Listener serves no pod, so it has no node to name.
+	ReasonWaitingForPods = "WaitingForPods"
+)
+
+// Reasons that only a PodListeners, or an Event on a pod or claim, can have.
+const (
+	// ReasonInvalidVolume means that the claim or the volume's options cannot be served.
+	ReasonInvalidVolume = "InvalidVolume"
+	// ReasonListenerNotFound means that the Listener which the volume names does not exist.
+	ReasonListenerNotFound = "ListenerNotFound"
+	// ReasonPinnedNodeGone means that the volume is pinned to a Node which has been deleted.
+	ReasonPinnedNodeGone = "PinnedNodeGone"
+	// ReasonPodTerminating tells the node plugin to stop waiting for this pod's addresses.
+	ReasonPodTerminating = "PodTerminating"
+)

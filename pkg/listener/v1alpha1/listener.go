@@ -1,0 +1,143 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Listener exposes the pods that mount it, in the way that its class prescribes, and reports where clients can
+// reach them. A volume that names a class gets one by itself; write one to share an address among pods.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=listener-csi
+// +kubebuilder:printcolumn:name=Class,type=string,JSONPath=`.spec.className`
+// +kubebuilder:printcolumn:name=Type,type=string,JSONPath=`.status.type`
+// +kubebuilder:printcolumn:name=Address,type=string,JSONPath=`.status.ingressAddresses[0].address`
+// +kubebuilder:printcolumn:name=Ports,type=string,JSONPath=`.status.portSummary`
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Service,type=string,JSONPath=`.status.serviceName`,priority=1
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+type Listener struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// What to expose, and by which class.
+	Spec ListenerSpec `json:"spec"`
+
+	// Where clients can reach the pods, or why they cannot.
+	// +nullable
+	Status ListenerStatus `json:"status,omitzero"`
+}
+
+// ListenerSpec says what to expose.
+type ListenerSpec struct {
+	// The name of the ListenerClass that decides how the pods are exposed.
+	// +nullable
+	ClassName string `json:"className,omitempty"`
+
+	// The ports to expose.
+	// +nullable
+	Ports []ListenerPort `json:"ports,omitempty"`
+
+	// Labels that a pod must have, beyond mounting this Listener, to receive its traffic.
+	ExtraPodSelectorLabels map[string]string `json:"extraPodSelectorLabels,omitempty"`
+
+	// Whether pods that are not ready receive traffic too. Left out, it is true; an explicit null is false.
+	// +optional
+	// +nullable
+	// +kubebuilder:default=true
+	PublishNotReadyAddresses *bool `json:"publishNotReadyAddresses"`
+
+	// Partial objects, each merged over the Service or route with the same apiVersion, kind, name and namespace.
+	// They win over the class. They cannot set owners, the mount selector, or a route's host or backend.
+	// +kubebuilder:validation:items:XPreserveUnknownFields
+	ObjectOverrides []runtime.RawExtension `json:"objectOverrides,omitempty"`
+
+	// Sends traffic to the port number that is advertised, for servers that can only advertise the port that they
+	// listen on. The pod finds the number in its volume, as listener.bind-port.<name>.
+	SamePort bool `json:"samePort,omitempty"`
+}
+
+// ListenerPort is one port of the pods.
+type ListenerPort struct {
+	// The port's name in the status and in the volume's files: lower-case letters, digits and dashes.
+	Name string `json:"name"`
+
+	// The port number that the pods listen on.
+	// +kubebuilder:validation:Minimum=-2147483648
+	// +kubebuilder:validation:Maximum=2147483647
+	Port int32 `json:"port"` // The API server does not check the format int32, and one number past it would stop every watch.
+
+	// TCP (the default), UDP or SCTP.
+	// +nullable
+	Protocol string `json:"protocol,omitempty"`
+
+	// A fixed node port, where the class allocates node ports. One that is taken is an error.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	NodePort *int32 `json:"nodePort,omitempty"`
+}
+
+// ListenerStatus says where a Listener can be reached.
+type ListenerStatus struct {
+	// The name of the Service, and of the route if there is one.
+	// +nullable
+	ServiceName string `json:"serviceName,omitempty"`
+
+	// Every address at which clients can reach the pods. The first is the default.
+	// +optional
+	// +nullable
+	IngressAddresses []IngressAddress `json:"ingressAddresses"` // An empty list must be written: ZooKeeper's operator tells it from none.
+
+	// NodePort only: the node port of each port, by name.
+	// +nullable
+	NodePorts map[string]int32 `json:"nodePorts,omitempty"`
+
+	// The way in: ClusterIP, NodePort, LoadBalancer, Route, TLSRoute or HTTPRoute.
+	Type string `json:"type,omitempty"`
+
+	// The advertised ports on one line, for display.
+	PortSummary string `json:"portSummary,omitempty"`
+
+	// The Ready condition. When it is false, its message names the cause and the fix, and its reason is one of
+	// ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress, SamePortUnavailable,
+	// NameConflict, NodePortUnavailable, WriteRefused, APINotInstalled, RouteRejected, GatewayNotFound,
+	// WaitingForService, WaitingForLoadBalancer, WaitingForRoute and WaitingForPods.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// IngressAddress is one address at which clients can connect.
+type IngressAddress struct {
+	// An IP or a host name.
+	Address string `json:"address"`
+
+	// Whether address is an IP or a Hostname.
+	AddressType AddressType `json:"addressType"`
+
+	// The port that clients connect to at this address, by port name.
+	Ports map[string]int32 `json:"ports"`
+}
+
+// AddressType tells an IP from a host name.
+// +kubebuilder:validation:Enum=IP;Hostname
+type AddressType string
+
+// The address types.
+const (
+	AddressTypeIP       AddressType = "IP"
+	AddressTypeHostname AddressType = "Hostname"
+)
+
+// ListenerList is a list of Listeners.
+// +kubebuilder:object:root=true
+type ListenerList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Listener `json:"items"`
+}

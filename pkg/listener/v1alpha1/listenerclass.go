@@ -1,0 +1,227 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// ListenerClass is an administrator's policy for exposing pods: which kind of Service or route to make, and
+// which address to tell clients. Workloads name a class, and so move between clusters unchanged.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=listener-csi
+// +kubebuilder:printcolumn:name=Type,type=string,JSONPath=`.spec.serviceType`
+// +kubebuilder:printcolumn:name=Prefers,type=string,JSONPath=`.spec.preferredAddressType`
+// +kubebuilder:printcolumn:name=Pinned,type=boolean,JSONPath=`.spec.pinnedNodePorts`
+// +kubebuilder:printcolumn:name=Advertised Host,type=string,JSONPath=`.spec.advertisedHost`
+// +kubebuilder:printcolumn:name=Gateway,type=string,JSONPath=`.spec.gateway.parentRef.name`,priority=1
+// +kubebuilder:printcolumn:name=Route TLS,type=string,JSONPath=`.spec.openshiftRoute.tls`,priority=1
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+type ListenerClass struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// How the Listeners of this class are exposed. An edit takes effect on all of them.
+	Spec ListenerClassSpec `json:"spec"`
+}
+
+// ListenerClassSpec says how to expose a Listener.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.openshiftRoute) || self.serviceType in ['ClusterIP', 'OpenShiftRoute']",message="openshiftRoute needs serviceType ClusterIP, because the router is the way in"
+// +kubebuilder:validation:XValidation:rule="!has(self.gateway) || self.serviceType == 'ClusterIP'",message="gateway needs serviceType ClusterIP, because the Gateway is the way in"
+// +kubebuilder:validation:XValidation:rule="!(has(self.gateway) && has(self.openshiftRoute))",message="gateway and openshiftRoute exclude each other; make a class for each"
+// +kubebuilder:validation:XValidation:rule="!has(self.nodeAddress) || self.serviceType == 'NodePort'",message="nodeAddress needs serviceType NodePort; no other type publishes a node's address"
+// +kubebuilder:validation:XValidation:rule="!(has(self.nodeAddress) && has(self.advertisedHost))",message="advertisedHost replaces the address that nodeAddress would choose; keep one of them"
+// +kubebuilder:validation:XValidation:rule="!has(self.releasePinAfter) || (self.serviceType == 'NodePort' && self.pinnedNodePorts)",message="releasePinAfter needs serviceType NodePort and pinnedNodePorts: true; nothing else is pinned"
+// +kubebuilder:validation:XValidation:rule="!has(self.advertisedHost) || self.serviceType == 'NodePort' || !self.advertisedHost.matches('(?i)[{] *node *[}]')",message="{node} in advertisedHost needs serviceType NodePort; no other address belongs to one node"
+type ListenerClassSpec struct {
+	// The type of each Listener's Service. OpenShiftRoute is short for ClusterIP with `openshiftRoute: {}`;
+	// prefer the long form, which Stackable's secret-operator can parse.
+	ServiceType ServiceType `json:"serviceType"`
+
+	// Which kind of address to publish where both exist; a missing kind falls back to the other.
+	// HostnameConservative means IP for NodePort, since node names seldom resolve outside, and Hostname otherwise.
+	// +kubebuilder:default=HostnameConservative
+	PreferredAddressType PreferredAddressType `json:"preferredAddressType,omitempty"`
+
+	// NodePort only: ties a claim to the node where its pod first runs, so that the address survives restarts.
+	// The pod cannot start while that node is away; see releasePinAfter.
+	// +kubebuilder:default=false
+	PinnedNodePorts bool `json:"pinnedNodePorts,omitempty"`
+
+	// The Service's externalTrafficPolicy: Cluster or Local. Ignored for ClusterIP.
+	// +nullable
+	// +kubebuilder:validation:Pattern=`^(Cluster|Local)$`
+	ServiceExternalTrafficPolicy string `json:"serviceExternalTrafficPolicy,omitempty"` // An enum would refuse null.
+
+	// LoadBalancer only: the Service's loadBalancerClass. Kubernetes does not let it change on an existing Service.
+	// +nullable
+	LoadBalancerClass *string `json:"loadBalancerClass,omitempty"`
+
+	// LoadBalancer only: whether the Service also gets node ports.
+	// +kubebuilder:default=true
+	LoadBalancerAllocateNodePorts *bool `json:"loadBalancerAllocateNodePorts,omitempty"`
+
+	// Annotations for each Service, copied as they are.
+	ServiceAnnotations map[string]string `json:"serviceAnnotations,omitempty"`
+
+	// A partial Service that is merged over each Service. Maps merge, and ports merge by number.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	ServiceOverrides *runtime.RawExtension `json:"serviceOverrides,omitempty"`
+
+	// Annotations for each Service, whose values may hold {listener}, {namespace}, {pod} and {ordinal}.
+	// They win over serviceAnnotations.
+	// +kubebuilder:validation:MaxProperties=32
+	ServiceAnnotationTemplates map[string]Template `json:"serviceAnnotationTemplates,omitempty"`
+
+	// The host name or IP to publish instead of the discovered address, without waiting for that address.
+	// It may hold {listener}, {namespace}, {pod}, {ordinal} and, for NodePort, {node}. Keep {namespace} as a
+	// whole label, so that no namespace can take the names of another. Making the name resolve is up to you.
+	AdvertisedHost Template `json:"advertisedHost,omitempty"`
+
+	// Port numbers to publish instead of the real ones, by port name, for clients behind a proxy or NAT.
+	// +kubebuilder:validation:MaxProperties=100
+	AdvertisedPorts map[string]PortNumber `json:"advertisedPorts,omitempty"`
+
+	// NodePort only: where to find a node's address. It takes the place of preferredAddressType.
+	NodeAddress *NodeAddress `json:"nodeAddress,omitempty"`
+
+	// Frees a pinned claim once its Node object has been gone this long, for example "10m". The Listener and its
+	// node ports stay, and the claim is pinned again where the pod lands. A NotReady node does not count.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 90s, 10m or 1h30m"
+	ReleasePinAfter *metav1.Duration `json:"releasePinAfter,omitempty"`
+
+	// Exposes one TCP port of each Listener through an OpenShift Route.
+	OpenShiftRoute *OpenShiftRoute `json:"openshiftRoute,omitempty"`
+
+	// Exposes one TCP port of each Listener through a shared Gateway, under a host name of its own.
+	Gateway *Gateway `json:"gateway,omitempty"`
+}
+
+// ServiceType is the way in to a Listener's pods.
+// +kubebuilder:validation:Enum=ClusterIP;NodePort;LoadBalancer;OpenShiftRoute
+type ServiceType string
+
+// The service types.
+const (
+	ServiceTypeClusterIP      ServiceType = "ClusterIP"
+	ServiceTypeNodePort       ServiceType = "NodePort"
+	ServiceTypeLoadBalancer   ServiceType = "LoadBalancer"
+	ServiceTypeOpenShiftRoute ServiceType = "OpenShiftRoute"
+)
+
+// PreferredAddressType chooses between an IP and a host name.
+// +kubebuilder:validation:Enum=IP;Hostname;HostnameConservative
+type PreferredAddressType string
+
+// The address preferences.
+const (
+	PreferIP                   PreferredAddressType = "IP"
+	PreferHostname             PreferredAddressType = "Hostname"
+	PreferHostnameConservative PreferredAddressType = "HostnameConservative"
+)
+
+// Template is text with variables in braces.
+// +kubebuilder:validation:MaxLength=1024
+// +kubebuilder:validation:XValidation:rule="self.matches('(?i)^([^{}]|[{] *(listener|namespace|pod|ordinal|node) *[}])*$')",message="only {listener}, {namespace}, {pod}, {ordinal} and {node} may stand in braces"
+type Template string
+
+// PortNumber is a TCP or UDP port.
+// +kubebuilder:validation:Minimum=1
+// +kubebuilder:validation:Maximum=65535
+type PortNumber int32
+
+// NodeAddress says where to look for a node's address. The first match wins.
+// +kubebuilder:validation:XValidation:rule="has(self.annotation) || has(self.types)",message="set annotation, types or both"
+type NodeAddress struct {
+	// A Node annotation that holds an IP or host name. It is tried before types.
+	// +kubebuilder:validation:MaxLength=317
+	Annotation string `json:"annotation,omitempty"`
+
+	// The kinds of entry in the Node's status.addresses to try, in order. If there are none,
+	// a Node without the annotation gets its address by preferredAddressType.
+	// +kubebuilder:validation:MaxItems=5
+	// +kubebuilder:validation:items:Enum=ExternalDNS;ExternalIP;Hostname;InternalDNS;InternalIP
+	Types []string `json:"types,omitempty"`
+}
+
+// OpenShiftRoute describes the Route of each Listener.
+// +kubebuilder:validation:XValidation:rule="!has(self.host) || !self.host.matches('(?i)[{] *node *[}]')",message="host cannot hold {node}: a Route does not belong to one node"
+type OpenShiftRoute struct {
+	// The name of the port to expose. It may be left out where a Listener has one TCP port.
+	// +kubebuilder:validation:MaxLength=63
+	Port string `json:"port,omitempty"`
+
+	// Passthrough hands TLS on port 443 to the pod, and needs clients that send SNI. None is plain HTTP on port 80.
+	// +kubebuilder:default=Passthrough
+	TLS RouteTLS `json:"tls,omitempty"`
+
+	// The Route's host, which may hold {listener}, {namespace}, {pod} and {ordinal}. By default the router chooses.
+	Host Template `json:"host,omitempty"`
+}
+
+// RouteTLS is how a Route treats TLS.
+// +kubebuilder:validation:Enum=Passthrough;None
+type RouteTLS string
+
+// The TLS modes of a Route.
+const (
+	RouteTLSPassthrough RouteTLS = "Passthrough"
+	RouteTLSNone        RouteTLS = "None"
+)
+
+// Gateway describes the Gateway API route of each Listener.
+// +kubebuilder:validation:XValidation:rule="!self.host.matches('(?i)[{] *node *[}]')",message="host cannot hold {node}: a route does not belong to one node"
+type Gateway struct {
+	// The Gateway that carries the traffic. It must allow routes from the Listeners' namespaces.
+	ParentRef GatewayRef `json:"parentRef"`
+
+	// TLS makes a TLSRoute, which passes TLS through by SNI. HTTP makes an HTTPRoute.
+	// +kubebuilder:default=TLS
+	Protocol GatewayProtocol `json:"protocol,omitempty"`
+
+	// The name of the port to expose. It may be left out where a Listener has one TCP port.
+	// +kubebuilder:validation:MaxLength=63
+	Port string `json:"port,omitempty"`
+
+	// The route's host name, which may hold {listener}, {namespace}, {pod} and {ordinal}.
+	// It should differ for each Listener, and resolve to the Gateway.
+	Host Template `json:"host"`
+}
+
+// GatewayRef names a Gateway, and optionally one of its listeners.
+type GatewayRef struct {
+	// The Gateway's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// The Gateway's namespace. By default, that of each Listener.
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace,omitempty"`
+
+	// The name of the Gateway's listener. By default, the first that fits the protocol and host.
+	// +kubebuilder:validation:MaxLength=253
+	SectionName string `json:"sectionName,omitempty"`
+}
+
+// GatewayProtocol chooses the kind of Gateway API route.
+// +kubebuilder:validation:Enum=TLS;HTTP
+type GatewayProtocol string
+
+// The Gateway protocols.
+const (
+	GatewayProtocolTLS  GatewayProtocol = "TLS"
+	GatewayProtocolHTTP GatewayProtocol = "HTTP"
+)
+
+// ListenerClassList is a list of ListenerClasses.
+// +kubebuilder:object:root=true
+type ListenerClassList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []ListenerClass `json:"items"`
+}

@@ -1,0 +1,106 @@
+package v1alpha1
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Names that the Stackable contract freezes.
+const (
+	GroupName        = "listeners.stackable.tech"
+	DriverName       = GroupName
+	StorageClassName = GroupName
+
+	// OptionListenerClass asks for a Listener of the volume's own, of this class.
+	OptionListenerClass = GroupName + "/listener-class"
+	// OptionListenerName joins the pod to an existing Listener of its namespace.
+	OptionListenerName = GroupName + "/listener-name"
+
+	// LabelListenerNamespace and LabelListenerName tie a PersistentVolume to its Listener.
+	LabelListenerNamespace = GroupName + "/listener-namespace"
+	LabelListenerName      = GroupName + "/listener-name"
+
+	// TopologyKey is the Node label that a pinned PersistentVolume selects. Its value is LabelValue(node name).
+	TopologyKey = GroupName + "/hostname"
+
+	// MountLabelPrefix starts the pod label that a Listener's Service selects. It says "listener", not "listeners".
+	MountLabelPrefix = "listener.stackable.tech/mnt."
+
+	// ManagedBy is the value of app.kubernetes.io/managed-by on a Listener's Service.
+	ManagedBy = GroupName + "_listener"
+
+	// ServiceFieldManager and VolumeFieldManager are Stackable's own, so that the fields which it applied are
+	// ours after a takeover, and its own again on the way back.
+	ServiceFieldManager = GroupName + "/" + ManagedBy
+	VolumeFieldManager  = GroupName + "/volume"
+)
+
+// Names that listener-csi adds. An option is an annotation of a claim, or an attribute of an inline volume.
+const (
+	// OptionPorts exposes only the named ports: "rpc, http".
+	OptionPorts = GroupName + "/ports"
+	// OptionNodePorts fixes node ports: "rpc=31000, data=31100+ordinal".
+	OptionNodePorts = GroupName + "/node-ports"
+	// OptionSamePort makes the pod listen on the port numbers that it advertises: "true".
+	OptionSamePort = GroupName + "/same-port"
+	// OptionOnAddressChange is "Notify" or "Restart".
+	OptionOnAddressChange = GroupName + "/on-address-change"
+
+	// LabelNode sends a PodListeners to the plugin of one node. Its value is LabelValue(node name).
+	LabelNode = GroupName + "/node"
+
+	// AnnotationPod and AnnotationOrdinal give a Listener made for a volume its {pod} and {ordinal}.
+	AnnotationPod     = GroupName + "/pod"
+	AnnotationOrdinal = GroupName + "/ordinal"
+	// AnnotationAppliedHash is a digest of what the controller last applied to an object.
+	AnnotationAppliedHash = GroupName + "/applied-hash"
+	// AnnotationNodeGoneSince records on a pinned PersistentVolume when its Node was first missed.
+	AnnotationNodeGoneSince = GroupName + "/node-gone-since"
+)
+
+// MountLabel returns the key of the pod label that selects the pods of a Listener.
+// Its value is LabelValue(Listener name).
+func MountLabel(listener types.UID) string {
+	return MountLabelPrefix + strings.ReplaceAll(string(listener), "-", "")
+}
+
+// PodListenersName returns the name of a pod's PodListeners.
+func PodListenersName(pod types.UID) string {
+	return "pod-" + string(pod)
+}
+
+// ServiceName returns the name of a Listener's Service and routes: its own, if a Service can have that name.
+func ServiceName(listener string) string {
+	return shorten(listener, validation.IsDNS1035Label)
+}
+
+// LabelValue returns name if it is a valid label value, and a stable stand-in otherwise.
+func LabelValue(name string) string {
+	return shorten(name, validation.IsValidLabelValue)
+}
+
+// HostLabel returns name if it is valid as one label of a host name, and a stable stand-in otherwise.
+func HostLabel(name string) string {
+	return shorten(name, validation.IsDNS1123Label)
+}
+
+var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
+
+// shorten turns an invalid name into a DNS-1035 label, which every caller accepts.
+// Stored objects carry its results, so they must never change.
+func shorten(name string, faults func(string) []string) string {
+	if len(faults(name)) == 0 {
+		return name
+	}
+	stem := notInLabel.ReplaceAllString(strings.ToLower(name), "-")
+	if stem == "" || stem[0] < 'a' {
+		stem = "l-" + strings.TrimLeft(stem, "-")
+	}
+	digest := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%s-%x", strings.TrimRight(stem[:min(len(stem), 50)], "-"), digest[:6])
+}

@@ -1,0 +1,89 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// PodListeners holds the addresses of one pod, exactly as its listener volumes show them. The controller writes
+// it, under the name pod-<pod UID>; the node plugin turns it into files, and other operators into certificates.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=podlisteners,singular=podlisteners,categories=listener-csi
+// +kubebuilder:printcolumn:name=Pod,type=string,JSONPath=`.metadata.ownerReferences[0].name`
+// +kubebuilder:printcolumn:name=Endpoints,type=string,JSONPath=`.status.endpointSummary`
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Node,type=string,JSONPath=`.metadata.labels.listeners\.stackable\.tech/node`,priority=1
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+type PodListeners struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// The addresses that have been given to the pod.
+	Spec PodListenersSpec `json:"spec"`
+
+	// Whether they are complete and current.
+	Status PodListenersStatus `json:"status,omitzero"` // No subresource: one write changes addresses and condition together.
+}
+
+// PodListenersSpec holds a pod's addresses.
+type PodListenersSpec struct {
+	// One entry for each listener volume that has an address, by the volume's name in the pod.
+	Listeners map[string]PodListener `json:"listeners"`
+}
+
+// PodListener is the content of one listener volume.
+type PodListener struct {
+	// Node if the addresses are those of the pod's node (NodePort), and Cluster otherwise.
+	Scope Scope `json:"scope"`
+
+	// Where clients can reach the pod. The first is the default. If all addresses vanish, the last ones stay.
+	// +nullable
+	IngressAddresses []IngressAddress `json:"ingressAddresses,omitempty"`
+
+	// The name of the Listener.
+	ListenerName string `json:"listenerName,omitempty"`
+
+	// The ID by which kubelet asks the node plugin for this volume.
+	VolumeHandle string `json:"volumeHandle,omitempty"`
+
+	// The port that the pod must listen on, by port name.
+	BindPorts map[string]int32 `json:"bindPorts,omitempty"`
+
+	// For scope Node, the boot ID of the Node status that the address was taken from.
+	BootID string `json:"bootID,omitempty"`
+
+	// The addresses that the pod started with. Set only while they differ from ingressAddresses.
+	StartedWith []IngressAddress `json:"startedWith,omitempty"`
+}
+
+// Scope says how far an address reaches.
+// +kubebuilder:validation:Enum=Node;Cluster
+type Scope string
+
+// The scopes.
+const (
+	ScopeNode    Scope = "Node"
+	ScopeCluster Scope = "Cluster"
+)
+
+// PodListenersStatus says whether a pod's addresses are complete and current.
+type PodListenersStatus struct {
+	// The default address and ports of each volume on one line, for display.
+	EndpointSummary string `json:"endpointSummary,omitempty"`
+
+	// The Ready condition. It is false while a volume waits for an address or holds one that may be out of date.
+	// Its reason is then that of the Listener, or one of InvalidVolume, ListenerNotFound, PinnedNodeGone and
+	// PodTerminating.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// PodListenersList is a list of PodListeners.
+// +kubebuilder:object:root=true
+type PodListenersList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []PodListeners `json:"items"`
+}
