@@ -1,0 +1,138 @@
+package listener
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
+
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+// Volume is a listener volume that is ready to be given a Listener.
+type Volume struct {
+	Options
+
+	Listener string                // the Listener's name
+	Handle   string                // what kubelet calls the volume
+	Labels   map[string]string     // for a Listener by class
+	Owner    metav1.OwnerReference // of a Listener by class: the PersistentVolume, or the pod
+}
+
+// InlineListenerName returns the name of the Listener that an inline volume by class gets.
+func InlineListenerName(pod, volume string) string {
+	name := pod + "-" + volume
+	if len(name) > validation.DNS1123SubdomainMaxLength {
+		return v1alpha1.HostLabel(name)
+	}
+	return name
+}
+
+// ClassListener returns the Listener that a volume by class should have. pods are those that mount the volume:
+// one, unless a plain claim is shared. keep is the live Listener if one of the pods is already running on it.
+func (v Volume) ClassListener(pods []*corev1.Pod, keep *v1alpha1.Listener) (*Manifest[v1alpha1.ListenerSpec], *Problem) {
+	pods = slices.SortedFunc(slices.Values(pods), func(a, b *corev1.Pod) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+	annotations := map[string]string{v1alpha1.AnnotationPod: pods[0].Name}
+	ordinal, inSet := ordinalOf(pods[0])
+	if inSet {
+		annotations[v1alpha1.AnnotationOrdinal] = strconv.Itoa(int(ordinal))
+	}
+	ports, problem := v.choosePorts(pods, keep)
+	if problem != nil {
+		return nil, problem
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.nodePorts)) {
+		fixed, i := v.nodePorts[name], indexOfName(ports, name)
+		switch {
+		case i < 0:
+			return nil, Problemf(v1alpha1.ReasonInvalidVolume, "%s names the port %.80q, and the volume exposes %s", v1alpha1.OptionNodePorts, name, list(portNames(ports)))
+		case fixed.plusOrdinal && !inSet:
+			return nil, Problemf(v1alpha1.ReasonInvalidVolume, "%s adds the ordinal to port %q, and the pod is not in a StatefulSet; give a plain number", v1alpha1.OptionNodePorts, name)
+		case fixed.plusOrdinal:
+			fixed.number += ordinal
+		}
+		ports[i].NodePort = &fixed.number
+	}
+	m := &Manifest[v1alpha1.ListenerSpec]{
+		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Listener"},
+		Spec:     v1alpha1.ListenerSpec{ClassName: v.Class, Ports: ports, SamePort: v.samePort, PublishNotReadyAddresses: new(true)},
+	}
+	m.Metadata.WithName(v.Listener).WithNamespace(pods[0].Namespace).WithLabels(v.Labels).WithAnnotations(annotations).
+		WithOwnerReferences(metav1ac.OwnerReference().
+			WithAPIVersion(v.Owner.APIVersion).WithKind(v.Owner.Kind).WithName(v.Owner.Name).WithUID(v.Owner.UID))
+	return m, nil
+}
+
+func ordinalOf(pod *corev1.Pod) (int32, bool) {
+	owner := metav1.GetControllerOf(pod)
+	if owner == nil || owner.Kind != "StatefulSet" {
+		return 0, false
+	}
+	ordinal, err := strconv.ParseInt(strings.TrimPrefix(pod.Name, owner.Name+"-"), 10, 24)
+	return int32(ordinal), err == nil
+}
+
+// choosePorts returns the ports of the pods' containers, then of their native sidecars, as far as the volume asks.
+func (v Volume) choosePorts(pods []*corev1.Pod, keep *v1alpha1.Listener) ([]v1alpha1.ListenerPort, *Problem) {
+	var main, sidecars []corev1.ContainerPort
+	for _, pod := range pods {
+		for _, c := range pod.Spec.Containers {
+			main = append(main, c.Ports...)
+		}
+		for _, c := range pod.Spec.InitContainers {
+			if c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+				sidecars = append(sidecars, c.Ports...)
+			}
+		}
+	}
+	if keep != nil && len(v.ports) == 0 {
+		// Stackable does not expose sidecars. Taking over its Listener must not open a port under a running pod.
+		sidecars = slices.DeleteFunc(sidecars, func(c corev1.ContainerPort) bool {
+			return !slices.ContainsFunc(keep.Spec.Ports, func(p v1alpha1.ListenerPort) bool { return p.Port == c.ContainerPort })
+		})
+	}
+	ports := namePorts(slices.Concat(main, sidecars))
+	if len(v.ports) == 0 {
+		return ports, nil
+	}
+	for _, name := range v.ports {
+		if indexOfName(ports, name) < 0 {
+			return nil, Problemf(v1alpha1.ReasonInvalidVolume, "%s names the port %.80q, and the pod has %s", v1alpha1.OptionPorts, name, list(portNames(ports)))
+		}
+	}
+	return slices.DeleteFunc(ports, func(p v1alpha1.ListenerPort) bool { return !slices.Contains(v.ports, p.Name) }), nil
+}
+
+// namePorts gives every distinct port a distinct name. One with no name, or with another's, is named by its number.
+func namePorts(declared []corev1.ContainerPort) []v1alpha1.ListenerPort {
+	var ports []v1alpha1.ListenerPort
+	for _, c := range declared {
+		protocol := cmp.Or(c.Protocol, corev1.ProtocolTCP)
+		numbered := numberedName(c.ContainerPort)
+		names := []string{c.Name, numbered, numbered + "-" + strings.ToLower(string(protocol))}
+		if protocol != corev1.ProtocolTCP && slices.ContainsFunc(declared, func(d corev1.ContainerPort) bool {
+			return d.Name == "" && d.ContainerPort == c.ContainerPort && cmp.Or(d.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP
+		}) {
+			names[1] = "" // TCP keeps the plain name, wherever it stands.
+		}
+		for _, name := range names {
+			port := v1alpha1.ListenerPort{Name: name, Port: c.ContainerPort, Protocol: string(protocol)}
+			if slices.Contains(ports, port) {
+				break
+			}
+			if name != "" && indexOfName(ports, name) < 0 {
+				ports = append(ports, port)
+				break
+			}
+		}
+	}
+	return ports
+}
