@@ -1,0 +1,50 @@
+// Command controller provisions listener volumes, Listeners and their Services.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/listener-csi/listener-csi/pkg/listener/controller"
+)
+
+var version = "dev"
+
+func main() {
+	var options controller.Options
+	flag.StringVar(&options.Preset, "preset", "ephemeral-nodes", "ListenerClasses to create when missing: ephemeral-nodes, stable-nodes or none")
+	flag.StringVar(&options.ClusterDomain, "cluster-domain", os.Getenv("KUBERNETES_CLUSTER_DOMAIN"),
+		"the cluster's DNS domain (default: $KUBERNETES_CLUSTER_DOMAIN, else from "+resolvConf+")")
+	flag.BoolVar(&options.AllowObjectOverrides, "allow-object-overrides", true, "honour spec.objectOverrides of Listeners")
+	flag.BoolVar(&options.LeaderElection, "leader-elect", true, "act only while holding the Lease in the pod's namespace")
+	flag.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "where to serve /metrics; 0 for nowhere")
+	flag.StringVar(&options.HealthAddress, "health-probe-bind-address", ":8081", "where to serve /healthz and /readyz; 0 for nowhere")
+	klog.InitFlags(nil)
+	flag.Parse()
+	log.SetLogger(klog.Background())
+
+	if err := run(options); err != nil {
+		klog.ErrorS(err, "Stopping")
+		klog.FlushAndExit(klog.ExitFlushTimeout, 1)
+	}
+	klog.Flush()
+}
+
+func run(options controller.Options) error {
+	var err error
+	if options.ClusterDomain, err = clusterDomain(options.ClusterDomain, resolvConf); err != nil {
+		return err
+	}
+	rest, err := config.GetConfig()
+	if err != nil {
+		return fmt.Errorf("find the API server: %w", err)
+	}
+	klog.InfoS("Starting", "version", version, "clusterDomain", options.ClusterDomain, "preset", options.Preset)
+	return controller.Run(signals.SetupSignalHandler(), rest, options)
+}

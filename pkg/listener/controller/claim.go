@@ -1,0 +1,137 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/listener-csi/listener-csi/pkg/listener"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+// The scheduler sets the first once a pod needs the claim, and the PV controller the second when it is time to provision.
+const (
+	annotationSelectedNode = "volume.kubernetes.io/selected-node"
+	annotationProvisioner  = "volume.kubernetes.io/storage-provisioner"
+)
+
+// claimReconciler gives each listener claim its PersistentVolume, and looks after the pin.
+type claimReconciler struct{ reconciler }
+
+func addClaimReconciler(mgr manager.Manager, shared reconciler) error {
+	r, s := &claimReconciler{shared}, shared.store
+	_, err := addController(mgr, "claim", r.reconcile,
+		on(s, s.claims, func(c *corev1.PersistentVolumeClaim) []types.NamespacedName {
+			if !s.isListenerClaim(c) {
+				return nil
+			}
+			return keysOf(c)
+		}),
+		on(s, s.volumes, func(pv *corev1.PersistentVolume) []types.NamespacedName { return keysOf(s.claimOf(pv)...) }),
+		on(s, s.pods, func(p *corev1.Pod) []types.NamespacedName { return keysOf(s.listenerClaims(p)...) }),
+		on(s, s.classes, func(c *v1alpha1.ListenerClass) []types.NamespacedName { return keysOf(s.claimsOfClass(c)...) }),
+		on(s, s.listeners, func(l *v1alpha1.Listener) []types.NamespacedName {
+			return keysOf(s.claimsOfListener(listenerKey(l.Namespace, l.Name))...)
+		}),
+		on(s, s.nodes, func(n *corev1.Node) []types.NamespacedName {
+			return keysOf(s.claimsOfVolumes(s.volumes.by(byNode, v1alpha1.LabelValue(n.Name))...)...)
+		}),
+		on(s, s.storageClasses, func(c *storagev1.StorageClass) []types.NamespacedName {
+			if c.Provisioner != v1alpha1.DriverName {
+				return nil
+			}
+			return keysOf(slices.DeleteFunc(s.claims.all(), func(claim *corev1.PersistentVolumeClaim) bool {
+				return claim.Spec.VolumeName != "" || ptr.Deref(claim.Spec.StorageClassName, "") != c.Name
+			})...)
+		}),
+	)
+	return err
+}
+
+func (r *claimReconciler) reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	claim := r.store.claims.get(key.Namespace, key.Name)
+	if !r.store.isListenerClaim(claim) || claim.DeletionTimestamp != nil {
+		return 0, nil
+	}
+	pv, err := r.volumeOf(ctx, claim)
+	if err != nil {
+		return 0, err
+	}
+	if pv == nil {
+		problem, err := r.provision(ctx, claim)
+		if err != nil {
+			return 0, err
+		}
+		return retryAfter(problem, claim.CreationTimestamp.Time, r.events.announce(claim, problem)), nil
+	}
+	remind := r.events.announce(claim, r.stranded(claim, pv))
+	after, err := r.syncPin(ctx, claim, pv)
+	return cmp.Or(min(after, remind), after, remind), err
+}
+
+// provision makes a claim's volume once a pod needs it. It also makes it again for a bound claim that has lost it.
+func (r *claimReconciler) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) (*listener.Problem, error) {
+	options, class, problem := r.admit(claim)
+	if problem != nil {
+		return problem, nil
+	}
+	node := r.nodeOfPods(claim) // A pod that names its node bypasses the scheduler.
+	if claim.Spec.VolumeName == "" {
+		node = cmp.Or(node, claim.Annotations[annotationSelectedNode])
+		if node == "" && claim.Annotations[annotationProvisioner] == "" {
+			return nil, nil
+		}
+	}
+	policy := corev1.PersistentVolumeReclaimDelete
+	if storageClass := r.store.storageClasses.get("", *claim.Spec.StorageClassName); storageClass != nil {
+		policy = ptr.Deref(storageClass.ReclaimPolicy, policy)
+	}
+	pv := listener.PersistentVolume(claim, options, policy)
+	if listener.Pins(class) && r.store.nodes.get("", node) != nil {
+		pv.Spec.NodeAffinity = listener.Pin(node)
+	}
+	return refusal("PersistentVolume", pv.Name, r.Create(ctx, pv))
+}
+
+// admit decides whether a claim can be given a volume. A volume fixes its class or Listener for good, so a claim
+// with a mistyped name gets none, and stays open to correction.
+func (r *reconciler) admit(claim *corev1.PersistentVolumeClaim) (listener.Options, *v1alpha1.ListenerClass, *listener.Problem) {
+	if name := claim.Spec.VolumeName; name != "" && name != listener.VolumeName(claim) {
+		return listener.Options{}, nil, listener.Problemf(v1alpha1.ReasonInvalidVolume,
+			"volumeName names PersistentVolume %q, which is missing or is not this claim's; make the claim again without volumeName", name)
+	}
+	options, problem := listener.ParseClaim(claim)
+	if problem != nil {
+		return options, nil, problem
+	}
+	class, problem := r.store.classOfVolume(claim.Namespace, claim.Annotations)
+	return options, class, problem
+}
+
+// volumeOf returns the listener volume that is reserved for a claim, bound yet or not, or nil.
+func (r *reconciler) volumeOf(ctx context.Context, claim *corev1.PersistentVolumeClaim) (*corev1.PersistentVolume, error) {
+	pv, err := fetch[corev1.PersistentVolume](ctx, r, "", cmp.Or(claim.Spec.VolumeName, listener.VolumeName(claim)))
+	if pv == nil || !isListenerVolume(pv) || pv.Spec.ClaimRef == nil || pv.Spec.ClaimRef.UID != claim.UID {
+		return nil, err
+	}
+	return pv, nil
+}
+
+// nodeOfPods returns the one node that runs a claim's pods, or "" if there is none or several.
+func (r *claimReconciler) nodeOfPods(claim *corev1.PersistentVolumeClaim) string {
+	var node string
+	for _, pod := range r.store.podsOfClaims(claim) {
+		if node != "" && pod.Spec.NodeName != "" && pod.Spec.NodeName != node {
+			return ""
+		}
+		node = cmp.Or(node, pod.Spec.NodeName)
+	}
+	return node
+}

@@ -1,0 +1,106 @@
+package controller
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/listener-csi/listener-csi/pkg/listener"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+// Reasons of Events that are not also reasons of a condition.
+const (
+	reasonAddressChanged = "AddressChanged"
+	reasonRestarting     = "Restarting"
+	reasonRestartBlocked = "RestartBlocked"
+	reasonPinReleased    = "PinReleased"
+	reasonResolved       = "Resolved"
+)
+
+const (
+	// briefWait is how long something that comes by itself may take before it is worth an Event.
+	briefWait = 2 * time.Second
+	// remindAfter is how often a lasting problem is told again. Events expire after an hour.
+	remindAfter = 20 * time.Minute
+)
+
+// news is what has been said about an object since it was last in order.
+type news struct {
+	since  time.Time
+	told   listener.Problem
+	toldAt time.Time
+}
+
+// announcer tells users about problems through Events, once each.
+type announcer struct {
+	record.EventRecorder
+
+	told *cache.Expiring
+}
+
+func newAnnouncer(ctx context.Context, mgr manager.Manager) (*announcer, error) {
+	core, err := typedcorev1.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	// Not the events.k8s.io recorder: it folds Events of one reason into the first, and so would drop a new address.
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
+	return &announcer{broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: name}), cache.NewExpiring()}, nil
+}
+
+// announce puts an object's problem, or the end of it, in an Event. It returns when to announce it again.
+func (a *announcer) announce(object client.Object, problem *listener.Problem) time.Duration {
+	remembered, _ := a.told.Get(object.GetUID())
+	last, known := remembered.(news)
+	if problem == nil || problem.Reason == v1alpha1.ReasonWaitingForPods { // Every NodePort Listener starts out so.
+		if a.told.Delete(object.GetUID()); !last.toldAt.IsZero() {
+			a.Eventf(object, corev1.EventTypeNormal, reasonResolved, "%s no longer applies", last.told.Reason)
+		}
+		return 0
+	}
+	if !known {
+		last.since = time.Now()
+	}
+	defer func() { a.told.Set(object.GetUID(), last, 2*remindAfter) }()
+	if left := briefWait - time.Since(last.since); left > 0 && !problem.Stalled() {
+		return left
+	}
+	if last.told != *problem || time.Since(last.toldAt) >= remindAfter {
+		last.told, last.toldAt = *problem, time.Now()
+		kind := corev1.EventTypeNormal
+		if problem.Stalled() {
+			kind = corev1.EventTypeWarning
+		}
+		a.Event(object, kind, problem.Reason, problem.Message)
+	}
+	return remindAfter
+}
+
+// warnOnce emits a Warning that is not the object's main problem, unless it has lately.
+func (a *announcer) warnOnce(object client.Object, reason, message string) {
+	key := string(object.GetUID()) + "/" + reason
+	if last, _ := a.told.Get(key); last != message {
+		a.told.Set(key, message, remindAfter)
+		a.Event(object, corev1.EventTypeWarning, reason, message)
+	}
+}
+
+// retryAfter returns when to look at a problem again. Most end with an event that we watch; these do not.
+// The pause grows with the problem's age, so that many refused objects do not hammer the API server.
+func retryAfter(problem *listener.Problem, since time.Time, otherwise time.Duration) time.Duration {
+	if problem != nil {
+		switch problem.Reason {
+		case v1alpha1.ReasonNodePortUnavailable, v1alpha1.ReasonWriteRefused, v1alpha1.ReasonAPINotInstalled:
+			return min(max(time.Since(since)/4, time.Second), 15*time.Second)
+		}
+	}
+	return otherwise
+}

@@ -1,0 +1,68 @@
+package controller
+
+import (
+	"errors"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/listener-csi/listener-csi/pkg/listener"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+var (
+	addressChanges = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "listener_csi_address_changes_total", Help: "Times that a volume's address or ports changed under a started pod.",
+	}, []string{"pod_namespace"})
+	evictions = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "listener_csi_evictions_total", Help: "Pods evicted because of on-address-change: Restart.",
+	}, []string{"pod_namespace"})
+	pinsReleased = prometheus.NewCounter(prometheus.CounterOpts{
+		Name: "listener_csi_pins_released_total", Help: "Claims freed from a Node that was gone for releasePinAfter.",
+	})
+
+	listenersDesc = prometheus.NewDesc("listener_csi_listeners", "Listeners, by the reason of their Ready condition.", []string{"reason"}, nil)
+	podsDesc      = prometheus.NewDesc("listener_csi_pods", "Pods with listener volumes, by the reason of their PodListeners' Ready condition.", []string{"reason"}, nil)
+	outdatedDesc  = prometheus.NewDesc("listener_csi_outdated_volumes", "Volumes that have lost an address or port which their pod started with.", nil, nil)
+)
+
+func registerMetrics(s *store) error {
+	return errors.Join(
+		metrics.Registry.Register(addressChanges),
+		metrics.Registry.Register(evictions),
+		metrics.Registry.Register(pinsReleased),
+		metrics.Registry.Register(prometheus.CollectorFunc(s.census)),
+	)
+}
+
+// census counts the cache at each scrape, so that no gauge can drift.
+func (s *store) census(out chan<- prometheus.Metric) {
+	listeners, pods := map[string]float64{v1alpha1.ReasonReady: 0}, map[string]float64{v1alpha1.ReasonReady: 0}
+	var outdated float64
+	for _, l := range s.listeners.all() {
+		listeners[reasonOf(l.Status.Conditions)]++
+	}
+	for _, p := range s.podListeners.all() {
+		pods[reasonOf(p.Status.Conditions)]++
+		for _, entry := range p.Spec.Listeners {
+			if listener.Outdated(entry) {
+				outdated++
+			}
+		}
+	}
+	for desc, counts := range map[*prometheus.Desc]map[string]float64{listenersDesc: listeners, podsDesc: pods} {
+		for reason, count := range counts {
+			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, count, reason)
+		}
+	}
+	out <- prometheus.MustNewConstMetric(outdatedDesc, prometheus.GaugeValue, outdated)
+}
+
+func reasonOf(conditions []metav1.Condition) string {
+	if ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady); ready != nil {
+		return ready.Reason
+	}
+	return "Unknown"
+}

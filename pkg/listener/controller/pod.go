@@ -1,0 +1,159 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/listener-csi/listener-csi/pkg/listener"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+// podReconciler joins each pod to its Listeners, and tells it their addresses through its PodListeners.
+type podReconciler struct {
+	reconciler
+
+	restarts *cache.Expiring // a workload's UID → restartHistory
+}
+
+func addPodReconciler(mgr manager.Manager, shared reconciler) error {
+	r, s := &podReconciler{reconciler: shared, restarts: cache.NewExpiring()}, shared.store
+	_, err := addController(mgr, "pod", r.reconcile,
+		on(s, s.pods, func(p *corev1.Pod) []types.NamespacedName {
+			if !slices.ContainsFunc(p.Spec.Volumes, isInline) && len(s.listenerClaims(p)) == 0 {
+				return nil
+			}
+			return keysOf(p)
+		}),
+		on(s, s.claims, func(c *corev1.PersistentVolumeClaim) []types.NamespacedName {
+			if !s.isListenerClaim(c) {
+				return nil
+			}
+			return keysOf(s.podsOfClaims(c)...)
+		}),
+		on(s, s.volumes, func(pv *corev1.PersistentVolume) []types.NamespacedName {
+			return keysOf(s.podsOfClaims(s.claimOf(pv)...)...)
+		}),
+		on(s, s.listeners, func(l *v1alpha1.Listener) []types.NamespacedName { return keysOf(s.podsOfListeners(l)...) }),
+		on(s, s.services, func(o *corev1.Service) []types.NamespacedName {
+			return keysOf(s.podsOfListeners(s.listenersByKeys(listenerKey(o.Namespace, o.Name))...)...)
+		}),
+		on(s, s.classes, func(c *v1alpha1.ListenerClass) []types.NamespacedName {
+			return keysOf(append(s.podsOfListeners(s.listeners.by(byClass, c.Name)...), s.podsOfClaims(s.claims.by(byClass, c.Name)...)...)...)
+		}),
+		on(s, s.nodes, func(n *corev1.Node) []types.NamespacedName {
+			node := v1alpha1.LabelValue(n.Name)
+			here := slices.DeleteFunc(s.pods.by(byNode, node), func(p *corev1.Pod) bool { return len(podListenerKeys(p)) == 0 })
+			return keysOf(append(here, s.podsOfClaims(s.claimsOfVolumes(s.volumes.by(byNode, node)...)...)...)...)
+		}),
+		on(s, s.podListeners, func(o *v1alpha1.PodListeners) []types.NamespacedName {
+			if len(o.OwnerReferences) == 0 {
+				return nil
+			}
+			return []types.NamespacedName{{Namespace: o.Namespace, Name: o.OwnerReferences[0].Name}}
+		}),
+	)
+	return err
+}
+
+func (r *podReconciler) reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	pod, err := fetch[corev1.Pod](ctx, r, key.Namespace, key.Name)
+	if pod == nil {
+		return 0, err
+	}
+	live, err := fetch[v1alpha1.PodListeners](ctx, r, pod.Namespace, v1alpha1.PodListenersName(pod.UID))
+	if err != nil {
+		return 0, err
+	}
+	if live == nil {
+		live = &v1alpha1.PodListeners{}
+	}
+	mounts, err := r.mountsOf(ctx, pod)
+	if err != nil || len(mounts) == 0 {
+		return 0, err
+	}
+	if pod.DeletionTimestamp != nil || listener.Finished(pod) {
+		return 0, r.endWait(ctx, pod, live, mounts)
+	}
+	if err := r.join(ctx, pod, live, mounts); err != nil {
+		return 0, err
+	}
+
+	entries, problem, settled := gather(pod, live, mounts)
+	// A state that is about to pass is not worth a write, and no plugin waits for a pod that has no node.
+	if problem.Stalled() || pod.Spec.NodeName != "" && (settled || problem != nil) {
+		if err := r.write(ctx, pod, live, entries, problem); err != nil {
+			return 0, err
+		}
+		r.tellChanges(pod, live.Spec.Listeners, entries)
+	}
+	var after time.Duration
+	if settled || problem != nil {
+		after = retryAfter(problem, pod.CreationTimestamp.Time, r.events.announce(pod, problem))
+	}
+	if blocked, err := r.restartIfAsked(ctx, pod, mounts, entries); blocked || err != nil {
+		return evictionRetry, err
+	}
+	return after, nil
+}
+
+// gather collects the entries and the most pressing problem of a pod's volumes. A volume that has no entry now keeps
+// its last one. settled is false while a volume has neither an entry nor a problem.
+func gather(pod *corev1.Pod, live *v1alpha1.PodListeners, mounts []*mount) (entries map[string]v1alpha1.PodListener, problem *listener.Problem, settled bool) {
+	entries, settled = map[string]v1alpha1.PodListener{}, true
+	for _, m := range mounts {
+		previous, had := live.Spec.Listeners[m.name]
+		trouble := within("volume", m.name, m.problem)
+		switch {
+		case m.entry != nil:
+			entries[m.name] = listener.Succeed(previous, *m.entry, pod)
+		case had:
+			entries[m.name] = previous
+			if trouble != nil {
+				trouble.Message += ". The volume keeps its last addresses"
+			}
+		}
+		if m.entry == nil && trouble == nil {
+			settled = false
+		}
+		if problem == nil || trouble.Stalled() && !problem.Stalled() {
+			problem = trouble
+		}
+	}
+	return entries, problem, settled
+}
+
+// endWait tells the node plugin to give up on a pod that will never start. kubelet makes one call at a time for
+// a volume, so the open one would hold up the pod's replacement.
+func (r *podReconciler) endWait(ctx context.Context, pod *corev1.Pod, live *v1alpha1.PodListeners, mounts []*mount) error {
+	if pod.Spec.NodeName == "" || len(live.Spec.Listeners) >= len(mounts) || live.UID == "" && (listener.Started(pod) || listener.Finished(pod)) {
+		return nil
+	}
+	entries := map[string]v1alpha1.PodListener{}
+	maps.Copy(entries, live.Spec.Listeners)
+	return r.write(ctx, pod, live, entries, listener.Problemf(v1alpha1.ReasonPodTerminating, "the pod is ending before it got its addresses"))
+}
+
+func (r *podReconciler) write(ctx context.Context, pod *corev1.Pod, live *v1alpha1.PodListeners, entries map[string]v1alpha1.PodListener, problem *listener.Problem) error {
+	want := listener.PodListeners(pod, live, entries, problem, metav1.Now())
+	var err error
+	switch {
+	case live.UID == "":
+		err = r.Create(ctx, want)
+	case !equality.Semantic.DeepEqual(want, live):
+		err = r.Update(ctx, want)
+	}
+	if err != nil {
+		return fmt.Errorf("write PodListeners %q: %w", want.Name, err)
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// table is a typed view of one informer. It hands out the cached objects themselves, so they are read-only.
+//
+// Unlike the client's field indexes, it copies nothing and stores each key once, which halves the indexes' memory.
+type table[T client.Object] struct {
+	informer toolscache.SharedIndexInformer
+}
+
+type indexes[T client.Object] map[string]func(T) []string
+
+func newTable[T client.Object](ctx context.Context, c cache.Cache, kind T, keys indexes[T]) (table[T], error) {
+	informer, err := c.GetInformer(ctx, kind)
+	if err != nil {
+		return table[T]{}, fmt.Errorf("watch %T: %w", kind, err)
+	}
+	shared, ok := informer.(toolscache.SharedIndexInformer)
+	if !ok {
+		return table[T]{}, errors.New("the cache does not span all namespaces")
+	}
+	indexers := toolscache.Indexers{}
+	for name, keysOf := range keys {
+		indexers[name] = func(object any) ([]string, error) { return keysOf(object.(T)), nil }
+	}
+	return table[T]{shared}, shared.AddIndexers(indexers)
+}
+
+// get returns an object, or nil.
+func (t table[T]) get(namespace, name string) T {
+	item, _, err := t.informer.GetIndexer().GetByKey(toolscache.NewObjectName(namespace, name).String())
+	utilruntime.Must(err) // The store is a map.
+	object, _ := item.(T)
+	return object
+}
+
+func (t table[T]) by(index, key string) []T {
+	items, err := t.informer.GetIndexer().ByIndex(index, key)
+	utilruntime.Must(err) // Only an unknown index fails.
+	return typed[T](items)
+}
+
+func (t table[T]) all() []T {
+	return typed[T](t.informer.GetIndexer().List())
+}
+
+func typed[T client.Object](items []any) []T {
+	objects := make([]T, len(items))
+	for i, item := range items {
+		objects[i] = item.(T)
+	}
+	return objects
+}
+
+func keysOf[T client.Object](objects ...T) []types.NamespacedName {
+	keys := make([]types.NamespacedName, len(objects))
+	for i, object := range objects {
+		keys[i] = client.ObjectKeyFromObject(object)
+	}
+	return keys
+}

@@ -1,0 +1,98 @@
+package controller
+
+import (
+	"context"
+	"maps"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/listener-csi/listener-csi/pkg/listener"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+// on queues the keys that wakes returns for each object of a table that comes, goes or changes in a way that matters.
+func on[T client.Object](s *store, t table[T], wakes func(T) []types.NamespacedName) source.Source {
+	return source.Func(func(_ context.Context, q workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		add := func(item any, resync bool) {
+			if tombstone, ok := item.(toolscache.DeletedFinalStateUnknown); ok {
+				item = tombstone.Obj
+			}
+			options := priorityqueue.AddOpts{Priority: new(priority(item.(T), resync))}
+			for _, key := range wakes(item.(T)) {
+				q.(priorityqueue.PriorityQueue[reconcile.Request]).AddWithOpts(options, reconcile.Request{NamespacedName: key})
+			}
+		}
+		_, err := t.informer.AddEventHandlerWithOptions(toolscache.ResourceEventHandlerDetailedFuncs{
+			AddFunc:    add,
+			DeleteFunc: func(item any) { add(item, false) },
+			UpdateFunc: func(before, after any) {
+				if s.matters(before.(T), after.(T)) {
+					resync := before.(T).GetResourceVersion() == after.(T).GetResourceVersion()
+					add(before, resync)
+					add(after, resync)
+				}
+			},
+		}, toolscache.HandlerOptions{})
+		return err
+	})
+}
+
+// priority keeps a starting pod ahead of bulk work: the pass over everything at our start, and an edit to a class.
+func priority(object client.Object, resync bool) int {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		resync = resync && listener.Started(o)
+	case *v1alpha1.ListenerClass:
+		resync = true
+	}
+	if resync {
+		return handler.LowPriority
+	}
+	return 0
+}
+
+// matters filters out the busiest updates of a cluster: Node heartbeats, pod status that trim has dropped, and
+// a Gateway's count of its routes.
+func (s *store) matters(before, after client.Object) bool {
+	if before.GetUID() != after.GetUID() {
+		return true
+	}
+	switch a := after.(type) {
+	case *corev1.Pod:
+		b := before.(*corev1.Pod)
+		return !maps.Equal(a.Labels, b.Labels) || a.Spec.NodeName != b.Spec.NodeName || !a.DeletionTimestamp.Equal(b.DeletionTimestamp) ||
+			a.Status.Phase != b.Status.Phase || a.Status.PodIP != b.Status.PodIP ||
+			!equality.Semantic.DeepEqual(a.Status.Conditions, b.Status.Conditions) || !equality.Semantic.DeepEqual(a.OwnerReferences, b.OwnerReferences)
+	case *corev1.Node:
+		b := before.(*corev1.Node)
+		return !equality.Semantic.DeepEqual(a.Status, b.Status) || s.addressAnnotationChanged(b, a)
+	case *gatewayv1.Gateway:
+		return a.Generation != before.GetGeneration()
+	}
+	return true
+}
+
+func (s *store) addressAnnotationChanged(before, after *corev1.Node) bool {
+	if maps.Equal(before.Annotations, after.Annotations) {
+		return false
+	}
+	for _, class := range s.classes.all() {
+		if rule := class.Spec.NodeAddress; rule != nil {
+			if key := strings.TrimSpace(rule.Annotation); before.Annotations[key] != after.Annotations[key] {
+				return true
+			}
+		}
+	}
+	return false
+}

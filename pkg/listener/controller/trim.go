@@ -1,0 +1,107 @@
+package controller
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+// trim drops what we never read before an object is cached. We watch every Pod, Node and Service of the cluster,
+// so this decides the controller's memory. A trimmed object may be patched, but never written back whole.
+func trim(object any) (any, error) {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		trimPod(o)
+	case *corev1.Node:
+		*o = corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: o.Name, UID: o.UID, ResourceVersion: o.ResourceVersion, Annotations: o.Annotations},
+			Status:     corev1.NodeStatus{Addresses: o.Status.Addresses, NodeInfo: corev1.NodeSystemInfo{BootID: o.Status.NodeInfo.BootID}},
+		}
+	case *corev1.Service:
+		if listenerOwner(o) == nil {
+			*o = corev1.Service{ObjectMeta: identity(o)}
+		}
+	case *corev1.PersistentVolume:
+		if !isListenerVolume(o) {
+			*o = corev1.PersistentVolume{ObjectMeta: identity(o)}
+		}
+		o.Labels, o.Spec.Capacity, o.Spec.AccessModes = nil, nil, nil
+	case *corev1.PersistentVolumeClaim:
+		o.Status = corev1.PersistentVolumeClaimStatus{}
+	}
+	if o, ok := object.(metav1.Object); ok {
+		o.SetManagedFields(nil) // An update without them leaves them as they are.
+	}
+	return object, nil
+}
+
+func identity(o metav1.Object) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: o.GetName(), Namespace: o.GetNamespace(), UID: o.GetUID(), ResourceVersion: o.GetResourceVersion()}
+}
+
+func trimPod(pod *corev1.Pod) {
+	kept := corev1.Pod{ObjectMeta: identity(pod)}
+	for _, v := range pod.Spec.Volumes {
+		switch {
+		case v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil:
+			template := v.Ephemeral.VolumeClaimTemplate
+			*template = corev1.PersistentVolumeClaimTemplate{Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: template.Spec.StorageClassName}}
+			fallthrough
+		case v.PersistentVolumeClaim != nil, isInline(v):
+			kept.Spec.Volumes = append(kept.Spec.Volumes, v)
+		}
+	}
+	if len(kept.Spec.Volumes) > 0 || len(mountedListeners(pod)) > 0 {
+		kept.Labels, kept.OwnerReferences = pod.Labels, pod.OwnerReferences
+		kept.CreationTimestamp, kept.DeletionTimestamp = pod.CreationTimestamp, pod.DeletionTimestamp
+		kept.Spec.NodeName = pod.Spec.NodeName
+		kept.Spec.Containers, kept.Spec.InitContainers = portsOnly(pod.Spec.Containers), portsOnly(pod.Spec.InitContainers)
+		kept.Status.Phase, kept.Status.PodIP = pod.Status.Phase, pod.Status.PodIP
+		if i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady }); i >= 0 {
+			kept.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: pod.Status.Conditions[i].Status}}
+		}
+	}
+	*pod = kept
+}
+
+func portsOnly(containers []corev1.Container) []corev1.Container {
+	var kept []corev1.Container
+	for _, c := range containers {
+		if len(c.Ports) > 0 {
+			kept = append(kept, corev1.Container{Ports: c.Ports, RestartPolicy: c.RestartPolicy})
+		}
+	}
+	return kept
+}
+
+func isInline(v corev1.Volume) bool {
+	return v.CSI != nil && v.CSI.Driver == v1alpha1.DriverName
+}
+
+func isListenerVolume(pv *corev1.PersistentVolume) bool {
+	return pv.Spec.CSI != nil && pv.Spec.CSI.Driver == v1alpha1.DriverName
+}
+
+// listenerOwner returns the reference to the Listener that controls an object, or nil.
+func listenerOwner(object metav1.Object) *metav1.OwnerReference {
+	owner := metav1.GetControllerOfNoCopy(object)
+	if owner == nil || owner.Kind != "Listener" || !strings.HasPrefix(owner.APIVersion, v1alpha1.GroupName+"/") {
+		return nil
+	}
+	return owner
+}
+
+// mountedListeners returns the values of a pod's mount labels.
+func mountedListeners(pod *corev1.Pod) []string {
+	var names []string
+	for key, value := range pod.Labels {
+		if strings.HasPrefix(key, v1alpha1.MountLabelPrefix) {
+			names = append(names, value)
+		}
+	}
+	return names
+}
