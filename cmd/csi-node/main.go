@@ -1,0 +1,71 @@
+// Command csi-node is the node plugin: it writes each pod's addresses into its listener volumes.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/listener-csi/listener-csi/pkg/csi"
+)
+
+var version = "dev"
+
+func main() {
+	options := csi.Options{Version: version}
+	flag.StringVar(&options.NodeName, "node-name", "", "the name of this node (required)")
+	flag.StringVar(&options.KubeletDir, "kubelet-dir", "/var/lib/kubelet", "kubelet's --root-dir, mounted at the same path")
+	podUID := flag.String("pod-uid", "", "the UID of this pod, to check --kubelet-dir with")
+	healthAddress := flag.String("health-probe-bind-address", ":8081", "where to serve /healthz")
+	klog.InitFlags(nil)
+	flag.Parse()
+
+	if err := run(options, *podUID, *healthAddress); err != nil {
+		klog.ErrorS(err, "Stopping")
+		klog.FlushAndExit(klog.ExitFlushTimeout, 1)
+	}
+	klog.Flush()
+}
+
+func run(options csi.Options, podUID, healthAddress string) error {
+	if options.NodeName == "" {
+		return errors.New("--node-name is required")
+	}
+	// kubelet never finds a plugin in the wrong directory, and so would never say what is wrong.
+	if _, err := os.Stat(filepath.Join(options.KubeletDir, "pods", podUID)); err != nil {
+		return fmt.Errorf("%s is not kubelet's directory on node %s; set the Helm value kubeletDir to kubelet's --root-dir: %w", options.KubeletDir, options.NodeName, err)
+	}
+	bootID, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil {
+		return fmt.Errorf("read the boot ID: %w", err)
+	}
+	options.BootID = strings.TrimSpace(string(bootID))
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return fmt.Errorf("find the API server: %w", err)
+	}
+	syscall.Umask(0o022) // Pods of any user read what we write.
+
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	health := http.NewServeMux()
+	health.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
+	failed := make(chan error, 2)
+	go func() {
+		failed <- (&http.Server{Addr: healthAddress, Handler: health, ReadHeaderTimeout: 5 * time.Second}).ListenAndServe()
+	}()
+	go func() { failed <- csi.Run(ctx, config, options) }()
+	klog.InfoS("Starting", "version", version, "node", options.NodeName, "kubeletDir", options.KubeletDir)
+	return <-failed
+}

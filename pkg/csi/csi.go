@@ -1,0 +1,114 @@
+// Package csi is the node plugin. It decides nothing: it shows the PodListeners of its node as files, and makes
+// kubelet wait until there is something to show.
+package csi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	spec "github.com/container-storage-interface/spec/lib/go/csi"
+	"github.com/kubernetes-csi/csi-lib-utils/protosanitizer"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+	registration "k8s.io/kubelet/pkg/apis/pluginregistration/v1"
+
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+const maxSocketPath = len(syscall.RawSockaddrUnix{}.Path) - 1
+
+// Options configure the node plugin.
+type Options struct {
+	NodeName   string
+	KubeletDir string // at the same path as on the host
+	BootID     string // of the running kernel, as kubelet reports it in the Node
+	Version    string
+}
+
+// patience is how long a publish waits.
+type patience struct {
+	address    time.Duration // for an address: just short of the two minutes after which kubelet gives up without our reason
+	controller time.Duration // for any word from the controller
+	reboot     time.Duration // for this boot's address, when there is an older one
+}
+
+// Run serves kubelet until ctx ends.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	source, err := podListenersOf(config, options.NodeName)
+	if err != nil {
+		return fmt.Errorf("make an API client: %w", err)
+	}
+	return run(ctx, source, options, patience{address: 110 * time.Second, controller: 45 * time.Second, reboot: 30 * time.Second})
+}
+
+func run(ctx context.Context, source toolscache.ListerWatcher, options Options, patience patience) error {
+	options.KubeletDir = filepath.Clean(options.KubeletDir)
+	v, err := newVolumes(source, filepath.Join(options.KubeletDir, "pods"))
+	if err != nil {
+		return err
+	}
+	// Both names are Stackable's, so that ours take the place of any sockets that it has left.
+	endpoint := filepath.Join(options.KubeletDir, "plugins", v1alpha1.DriverName, "csi.sock")
+	registry := filepath.Join(options.KubeletDir, "plugins_registry", v1alpha1.DriverName+"-reg.sock")
+
+	group, ctx := errgroup.WithContext(ctx)
+	refused := make(chan error, 1)
+	// kubelet opens a connection for each call, and the default buffers would cost 64 KiB for each pod that waits.
+	server := grpc.NewServer(grpc.UnaryInterceptor(logCall), grpc.ReadBufferSize(0), grpc.WriteBufferSize(0))
+	spec.RegisterIdentityServer(server, identity{version: options.Version})
+	spec.RegisterNodeServer(server, &node{options: options, patience: patience, volumes: v})
+	registration.RegisterRegistrationServer(server, registrar{endpoint: endpoint, refused: refused})
+
+	group.Go(func() error { v.run(ctx); return nil })
+	group.Go(func() error {
+		for _, path := range []string{endpoint, registry} { // kubelet calls the first as soon as it sees the second.
+			socket, err := listen(ctx, path)
+			if err != nil {
+				room := maxSocketPath - len(registry) + len(options.KubeletDir)
+				return fmt.Errorf("listen for kubelet (is the kubeletDir setting right, and at most %d characters?): %w", room, err)
+			}
+			group.Go(func() error { return server.Serve(socket) })
+		}
+		return nil
+	})
+	group.Go(func() error {
+		// Not GracefulStop: an open publish may last minutes, and kubelet repeats it with our successor.
+		defer server.Stop()
+		select {
+		case err := <-refused:
+			return err
+		case <-ctx.Done():
+			return nil
+		}
+	})
+	if err := group.Wait(); !errors.Is(err, grpc.ErrServerStopped) {
+		return err
+	}
+	return nil
+}
+
+func listen(ctx context.Context, path string) (net.Listener, error) {
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return new(net.ListenConfig).Listen(ctx, "unix", path)
+}
+
+func logCall(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+	response, err := handle(ctx, request)
+	if err != nil {
+		klog.ErrorS(err, "Call failed", "method", info.FullMethod)
+	}
+	klog.V(4).InfoS("Call", "method", info.FullMethod, "request", protosanitizer.StripSecrets(request))
+	return response, err
+}

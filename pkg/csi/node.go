@@ -1,0 +1,143 @@
+package csi
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	spec "github.com/container-storage-interface/spec/lib/go/csi"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+
+	"github.com/listener-csi/listener-csi/pkg/csi/volumedir"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+// kubelet adds these to the volume's attributes, because the CSIDriver has podInfoOnMount.
+const (
+	contextPodUID       = "csi.storage.k8s.io/pod.uid"
+	contextPodNamespace = "csi.storage.k8s.io/pod.namespace"
+)
+
+// node is CSI's Node service.
+type node struct {
+	spec.UnimplementedNodeServer
+
+	options  Options
+	patience patience
+	volumes  *volumes
+}
+
+func (n *node) NodeGetInfo(context.Context, *spec.NodeGetInfoRequest) (*spec.NodeGetInfoResponse, error) {
+	return &spec.NodeGetInfoResponse{
+		NodeId:             n.options.NodeName,
+		AccessibleTopology: &spec.Topology{Segments: map[string]string{v1alpha1.TopologyKey: v1alpha1.LabelValue(n.options.NodeName)}},
+	}, nil
+}
+
+func (*node) NodeGetCapabilities(context.Context, *spec.NodeGetCapabilitiesRequest) (*spec.NodeGetCapabilitiesResponse, error) {
+	return &spec.NodeGetCapabilitiesResponse{}, nil
+}
+
+func (n *node) NodePublishVolume(ctx context.Context, req *spec.NodePublishVolumeRequest) (*spec.NodePublishVolumeResponse, error) {
+	v := volume{
+		target: filepath.Clean(req.GetTargetPath()), handle: req.GetVolumeId(),
+		namespace: req.GetVolumeContext()[contextPodNamespace], pod: types.UID(req.GetVolumeContext()[contextPodUID]),
+	}
+	switch err := n.check(req.GetVolumeId(), req.GetTargetPath()); {
+	case err != nil:
+		return nil, err
+	case req.GetVolumeCapability() == nil:
+		return nil, status.Error(codes.InvalidArgument, "the volume capability is missing")
+	case req.GetVolumeCapability().GetBlock() != nil:
+		return nil, status.Error(codes.InvalidArgument, "a listener volume is a directory of files; it cannot be a block device")
+	case v.pod == "" || v.namespace == "":
+		return nil, status.Errorf(codes.InvalidArgument, "kubelet did not name the pod; CSIDriver %s needs podInfoOnMount: true", v1alpha1.DriverName)
+	}
+
+	complete, bootID := volumedir.Inspect(v.target)
+	rebooted := bootID != "" && bootID != n.options.BootID && !n.volumes.wasPublished(v.target)
+	if !complete || rebooted {
+		if err := n.await(ctx, v, complete); err != nil {
+			return nil, err
+		}
+	}
+	// A republish never fails: kubelet may answer that by removing the directory under the running pod.
+	if err := n.volumes.publish(v); err != nil && !complete {
+		return nil, status.Errorf(codes.Unavailable, "write the volume's files: %v", err)
+	} else if err != nil {
+		klog.ErrorS(err, "Keeping the last good files", "target", v.target)
+	}
+	return &spec.NodePublishVolumeResponse{}, nil
+}
+
+// await holds the call open until there is something to show. Failing instead would start kubelet's backoff,
+// which doubles up to two minutes.
+//
+// Its codes are those that kubelet takes as "may have happened", so it unpublishes later, whatever becomes of the pod.
+func (n *node) await(ctx context.Context, v volume, haveFiles bool) error {
+	start, seen := time.Now(), false
+	for {
+		changed := n.volumes.changes()
+		object, entry := n.volumes.lookUp(v)
+		limit, why := n.patience.controller, "the listener controller has not answered for this pod; check that Deployment listener-controller is running"
+		if object != nil {
+			seen, limit, why = true, n.patience.address, "the listener controller has not given this volume an address yet"
+			if ready := meta.FindStatusCondition(object.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status == metav1.ConditionFalse {
+				why = fmt.Sprintf("%s: %s", ready.Reason, ready.Message)
+				if ready.Reason == v1alpha1.ReasonPodTerminating {
+					limit = 0
+				}
+			}
+		} else if seen {
+			limit, why = 0, "the pod is gone"
+		}
+		// A server reads its address once, and the node's may have changed with the reboot.
+		usable := haveFiles || entry != nil
+		if usable {
+			limit = min(limit, n.patience.reboot)
+		}
+		switch left := limit - time.Since(start); {
+		case entry != nil && (entry.BootID == "" || entry.BootID == n.options.BootID), left <= 0 && usable:
+			return nil
+		case left <= 0:
+			return status.Error(codes.Unavailable, why)
+		default:
+			select {
+			case <-changed:
+			case <-time.After(left):
+			case <-ctx.Done():
+				return status.Error(status.FromContextError(ctx.Err()).Code(), why)
+			}
+		}
+	}
+}
+
+func (n *node) NodeUnpublishVolume(_ context.Context, req *spec.NodeUnpublishVolumeRequest) (*spec.NodeUnpublishVolumeResponse, error) {
+	if err := n.check(req.GetVolumeId(), req.GetTargetPath()); err != nil {
+		return nil, err
+	}
+	if err := n.volumes.unpublish(filepath.Clean(req.GetTargetPath())); err != nil {
+		return nil, status.Errorf(codes.Internal, "remove the volume's files: %v", err)
+	}
+	return &spec.NodeUnpublishVolumeResponse{}, nil
+}
+
+func (n *node) check(handle, target string) error {
+	switch {
+	case handle == "":
+		return status.Error(codes.InvalidArgument, "the volume ID is missing")
+	case target == "":
+		return status.Error(codes.InvalidArgument, "the target path is missing")
+	case !strings.HasPrefix(filepath.Clean(target), n.volumes.podsDir+"/"):
+		// Any other path is inside our own container, and the pod would start on an empty volume.
+		return status.Errorf(codes.FailedPrecondition, "kubelet asks for %s, which is not under %s; set the Helm value kubeletDir to kubelet's --root-dir", target, n.volumes.podsDir)
+	}
+	return nil
+}

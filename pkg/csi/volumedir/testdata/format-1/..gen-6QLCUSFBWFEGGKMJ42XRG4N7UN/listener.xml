@@ -1,0 +1,35 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<configuration>
+  <property>
+    <name>listener.address</name>
+    <value>192.0.2.4</value>
+  </property>
+  <property>
+    <name>listener.port.rpc</name>
+    <value>31020</value>
+  </property>
+  <property>
+    <name>listener.endpoint.rpc</name>
+    <value>192.0.2.4:31020</value>
+  </property>
+  <property>
+    <name>listener.port.ui-http</name>
+    <value>31870</value>
+  </property>
+  <property>
+    <name>listener.endpoint.ui-http</name>
+    <value>192.0.2.4:31870</value>
+  </property>
+  <property>
+    <name>listener.bind-port.rpc</name>
+    <value>8020</value>
+  </property>
+  <property>
+    <name>listener.bind-port.ui-http</name>
+    <value>9870</value>
+  </property>
+  <property>
+    <name>listener.sans</name>
+    <value>IP:192.0.2.4</value>
+  </property>
+</configuration>

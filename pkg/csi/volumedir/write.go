@@ -1,0 +1,121 @@
+package volumedir
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+const (
+	dataLink = "..data"
+	// ourPrefix starts the name of each generation, and of whatever a swap has pushed aside.
+	ourPrefix = "..gen-"
+
+	dirMode  = 0o755
+	fileMode = 0o644
+)
+
+// Write makes the existing directory dir show entry. It changes nothing if dir does already, and nothing
+// if it fails. What it replaces stays, for readers that are half-way down a path, until Sweep.
+func Write(dir string, entry v1alpha1.PodListener) (changed bool, err error) {
+	t, err := render(entry)
+	if err != nil {
+		return false, err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return false, err
+	}
+	defer root.Close()
+
+	if !shows(root, t) {
+		generation := ourPrefix + rand.Text()
+		if err = fill(root, generation, t); err == nil {
+			_, err = link(root, dataLink, generation)
+		}
+		if err != nil {
+			return false, errors.Join(err, root.RemoveAll(generation))
+		}
+		changed = true
+	}
+	for _, name := range visible {
+		linked, err := link(root, name, path.Join(dataLink, name))
+		if changed = changed || linked; err != nil {
+			return changed, err
+		}
+	}
+	return changed, nil
+}
+
+// fill does not sync: after a crash of the node, kubelet publishes again, and Write compares the content.
+func fill(root *os.Root, generation string, t tree) error {
+	for name, content := range t.files {
+		name = path.Join(generation, name)
+		if err := root.MkdirAll(path.Dir(name), dirMode); err != nil {
+			return err
+		}
+		// O_EXCL, so that a FIFO which the pod has slipped in cannot block us.
+		file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+		if err != nil {
+			return err
+		}
+		_, err = file.Write(content)
+		if err = errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+	}
+	return root.Symlink(t.defaultLink, path.Join(generation, defaultAddress))
+}
+
+// link makes name a link to target in one step, whatever name is now: a directory, where the volume is inherited.
+func link(root *os.Root, name, target string) (changed bool, err error) {
+	if current, err := root.Readlink(name); err == nil && current == target {
+		return false, nil
+	}
+	aside := ourPrefix + rand.Text()
+	if err := root.Symlink(target, aside); err != nil {
+		return false, err
+	}
+	// There may be nothing to exchange with, and some file systems cannot exchange (NFS, ZFS before 2.2).
+	if err = exchange(root, aside, name); err != nil {
+		err = root.Rename(aside, name)
+	}
+	if err != nil {
+		return false, errors.Join(fmt.Errorf("swap in %s: %w", name, err), root.Remove(aside))
+	}
+	return true, nil
+}
+
+// Sweep returns the leftovers in dir: what Write has replaced, and what a crash has left. It first removes those
+// among them that are due, which an earlier Sweep returned. It must not run at the same time as Write.
+func Sweep(dir string, due []string) (leftovers []string, err error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return due, err
+	}
+	defer root.Close()
+	entries, err := fs.ReadDir(root.FS(), ".")
+	current, _ := root.Readlink(dataLink) // Without the link, no generation is current.
+	for _, e := range entries {
+		name := e.Name()
+		if !strings.HasPrefix(name, ourPrefix) || name == current {
+			continue
+		}
+		if _, isDue := slices.BinarySearch(due, name); isDue { // ReadDir has sorted them.
+			failure := root.RemoveAll(name)
+			if failure == nil {
+				continue
+			}
+			err = errors.Join(err, failure)
+		}
+		leftovers = append(leftovers, name)
+	}
+	return leftovers, err
+}

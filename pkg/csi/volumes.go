@@ -1,0 +1,232 @@
+package csi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
+
+	"github.com/listener-csi/listener-csi/pkg/csi/volumedir"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+const (
+	byName = "name"
+	// sweepAfter is how long replaced files stay, at least, for a reader that is half-way down their path.
+	sweepAfter = time.Second
+	workers    = 4
+)
+
+// volume is one listener volume of one pod.
+type volume struct {
+	target    string
+	handle    string
+	pod       types.UID
+	namespace string // unknown until kubelet has published the volume to this process
+}
+
+// tracked is a volume whose files we keep current.
+type tracked struct {
+	volume // guarded by volumes.mu
+
+	disk      sync.Mutex // held while its directory is written; guards the rest
+	swept     time.Time
+	leftovers []string // replaced files that the last sweep found, and the next one removes
+	removed   bool
+}
+
+// volumes keeps the files of this node's volumes in step with their PodListeners.
+type volumes struct {
+	podsDir  string
+	informer toolscache.SharedIndexInformer
+	queue    workqueue.TypedRateLimitingInterface[string] // of targets
+
+	mu       sync.Mutex
+	byTarget map[string]*tracked
+	changed  chan struct{}
+}
+
+func newVolumes(source toolscache.ListerWatcher, podsDir string) (*volumes, error) {
+	vs := &volumes{
+		podsDir: podsDir, byTarget: map[string]*tracked{}, changed: make(chan struct{}),
+		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, 2*time.Second)),
+		informer: toolscache.NewSharedIndexInformer(source, &v1alpha1.PodListeners{}, 0, toolscache.Indexers{
+			byName: func(object any) ([]string, error) { return []string{object.(*v1alpha1.PodListeners).Name}, nil },
+		}),
+	}
+	for _, v := range mountedVolumes(podsDir) {
+		vs.byTarget[v.target] = &tracked{volume: v}
+	}
+	_, err := vs.informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc: vs.notice, DeleteFunc: vs.notice, UpdateFunc: func(_, object any) { vs.notice(object) },
+	})
+	return vs, errors.Join(err, vs.informer.SetTransform(func(object any) (any, error) {
+		object.(*v1alpha1.PodListeners).ManagedFields = nil
+		return object, nil
+	}))
+}
+
+func (vs *volumes) run(ctx context.Context) {
+	var running sync.WaitGroup
+	for range workers {
+		running.Go(func() {
+			for vs.work() {
+			}
+		})
+	}
+	vs.informer.RunWithContext(ctx)
+	vs.queue.ShutDown()
+	running.Wait()
+}
+
+// notice queues the volumes of a PodListeners that has changed, and wakes the calls that wait.
+func (vs *volumes) notice(item any) {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	if object, ok := item.(*v1alpha1.PodListeners); ok {
+		for target, t := range vs.byTarget {
+			if v1alpha1.PodListenersName(t.pod) == object.Name {
+				vs.queue.Add(target)
+			}
+		}
+	}
+	close(vs.changed)
+	vs.changed = make(chan struct{})
+}
+
+// changes returns a channel that is closed at the next change to any PodListeners.
+func (vs *volumes) changes() <-chan struct{} {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	return vs.changed
+}
+
+// lookUp returns the PodListeners of a volume's pod, and the volume's entry in it. Either may be nil.
+func (vs *volumes) lookUp(v volume) (*v1alpha1.PodListeners, *v1alpha1.PodListener) {
+	items, _ := vs.informer.GetIndexer().ByIndex(byName, v1alpha1.PodListenersName(v.pod)) // Only an unknown index fails.
+	items = slices.DeleteFunc(items, func(item any) bool {
+		return v.namespace != "" && item.(*v1alpha1.PodListeners).Namespace != v.namespace
+	})
+	if len(items) != 1 { // Of two, one is a forgery from another namespace.
+		return nil, nil
+	}
+	object := items[0].(*v1alpha1.PodListeners)
+	for _, entry := range object.Spec.Listeners {
+		if entry.VolumeHandle == v.handle && len(entry.IngressAddresses) > 0 {
+			return object, &entry
+		}
+	}
+	return object, nil
+}
+
+// wasPublished reports whether kubelet has published a volume to this process.
+func (vs *volumes) wasPublished(target string) bool {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	return vs.byTarget[target] != nil && vs.byTarget[target].namespace != ""
+}
+
+// publish writes a volume's files if it has an entry, and keeps them current from now on.
+func (vs *volumes) publish(v volume) error {
+	vs.mu.Lock()
+	if vs.byTarget[v.target] == nil {
+		vs.byTarget[v.target] = &tracked{}
+	}
+	vs.byTarget[v.target].volume = v
+	vs.mu.Unlock()
+
+	// No mount: kubelet hands the plain directory to the container.
+	if err := os.MkdirAll(v.target, 0o755); err != nil { //nolint:gosec // Pods of any user read it.
+		return err
+	}
+	if err := vs.refresh(v.target); err != nil {
+		vs.queue.AddRateLimited(v.target)
+		return err
+	}
+	if complete, _ := volumedir.Inspect(v.target); !complete {
+		return errors.New("its entry in PodListeners has gone")
+	}
+	return nil
+}
+
+func (vs *volumes) unpublish(target string) error {
+	vs.mu.Lock()
+	t := vs.byTarget[target]
+	delete(vs.byTarget, target)
+	vs.mu.Unlock()
+	if t != nil {
+		t.disk.Lock()
+		defer t.disk.Unlock()
+		t.removed = true
+	}
+	return os.RemoveAll(target)
+}
+
+func (vs *volumes) work() bool {
+	target, shutDown := vs.queue.Get()
+	if shutDown {
+		return false
+	}
+	defer vs.queue.Done(target)
+	if err := vs.refresh(target); err != nil {
+		klog.ErrorS(err, "Keeping the last good files", "target", target)
+		vs.queue.AddRateLimited(target)
+		return true
+	}
+	vs.queue.Forget(target)
+	return true
+}
+
+// refresh shows a volume's current entry. Without one, the last good files stay.
+func (vs *volumes) refresh(target string) error {
+	vs.mu.Lock()
+	t := vs.byTarget[target]
+	if t == nil {
+		vs.mu.Unlock()
+		return nil
+	}
+	v := t.volume
+	vs.mu.Unlock()
+
+	t.disk.Lock()
+	defer t.disk.Unlock()
+	if _, err := os.Lstat(target); t.removed || errors.Is(err, fs.ErrNotExist) {
+		return nil // Only a publish makes the directory.
+	}
+	errs := []error{vs.sweep(target, t)} // First, since it may make the room that Write needs.
+	if _, entry := vs.lookUp(v); entry != nil {
+		changed, err := volumedir.Write(target, *entry)
+		if errs = append(errs, err); changed {
+			vs.queue.AddAfter(target, sweepAfter)
+			klog.V(2).InfoS("Wrote files", "target", target, "address", entry.IngressAddresses[0].Address)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// sweep removes the files that were already replaced at the last sweep. It does not wait for a quiet moment,
+// which an address that flaps would never give it.
+func (vs *volumes) sweep(target string, t *tracked) (err error) {
+	if left := sweepAfter - time.Since(t.swept); left > 0 {
+		vs.queue.AddAfter(target, left)
+		return nil
+	}
+	t.leftovers, err = volumedir.Sweep(target, t.leftovers)
+	t.swept = time.Now()
+	if len(t.leftovers) > 0 {
+		vs.queue.AddAfter(target, sweepAfter)
+	}
+	if err != nil {
+		return fmt.Errorf("remove old files: %w", err)
+	}
+	return nil
+}
