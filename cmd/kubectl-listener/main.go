@@ -1,0 +1,26 @@
+// Command kubectl-listener is the kubectl plugin: it lists endpoints, and explains why a pod waits.
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // the same auth providers as kubectl
+
+	"github.com/listener-csi/listener-csi/internal/plugin"
+)
+
+var version = "dev"
+
+func main() {
+	args := os.Args[1:]
+	// kubectl asks a program of this name for a plugin's completions, so a link to us is all that it takes.
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl_complete-") {
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	}
+	os.Exit(plugin.Run(context.Background(), version, args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
+}

@@ -1,0 +1,71 @@
+// Package plugin is `kubectl listener`. Each command gathers one struct from the cluster, then renders it.
+//
+// Scripts read the output, so its JSON fields, keys and exit codes may be added to and never changed.
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+)
+
+// The exit codes are those of `kubectl diff`: a script can tell bad news from no news.
+const (
+	exitFinding = 1
+	exitError   = 2
+)
+
+// errFinding ends a command that did its job and has already printed bad news.
+var errFinding = errors.New("something is not ready")
+
+// Run runs the plugin, and returns its exit code.
+func Run(ctx context.Context, version string, args []string, streams genericiooptions.IOStreams) int {
+	root := newRootCommand(version, streams)
+	root.SetArgs(args)
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errFinding):
+		return exitFinding
+	default:
+		fmt.Fprintln(streams.ErrOut, "error:", err)
+		return exitError
+	}
+}
+
+func newRootCommand(version string, streams genericiooptions.IOStreams) *cobra.Command {
+	root := &cobra.Command{
+		Use:         "kubectl-listener",
+		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl listener"},
+		Short:       "Find the endpoints of pods with listener volumes, and learn why such a pod waits",
+		Example: `  # List the endpoints in the current namespace
+  kubectl listener endpoints
+
+  # Explain why a pod does not start
+  kubectl listener why hbase-regionserver-default-0`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+
+	flags := genericclioptions.NewConfigFlags(true)
+	flags.AddFlags(root.PersistentFlags())
+	completeKubectlFlags(root, flags)
+	root.AddCommand(newEndpointsCommand(flags), newWhyCommand(flags), &cobra.Command{
+		Use:               "version",
+		Short:             "Print the plugin's version",
+		Example:           "  kubectl listener version",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Run:               func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "kubectl-listener", version) },
+	})
+	return root
+}

@@ -1,0 +1,67 @@
+package plugin
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+)
+
+// run gives the plugin a kubeconfig that does not exist, so that it reaches no server.
+func run(t *testing.T, args ...string) (code int, stdout, stderr string) {
+	t.Helper()
+	streams, _, out, errOut := genericiooptions.NewTestIOStreams()
+	args = append([]string{args[0], "--kubeconfig", filepath.Join(t.TempDir(), "none")}, args[1:]...)
+	return Run(t.Context(), "v1.2.3", args, streams), out.String(), errOut.String()
+}
+
+func TestBadInputNamesTheFix(t *testing.T) {
+	for line, want := range map[string]string{
+		"endpoints -o xml":               "use one of wide, json, yaml, env, properties, hadoop-xml",
+		"endpoints hbase":                "-l app.kubernetes.io/instance=hbase",
+		"endpoints -l a=(":               "write key=value",
+		"endpoints --timeout 1s":         "add --wait",
+		"endpoints --wait --timeout -1s": "0 to wait for ever",
+		"endpoints --probe-timeout 0":    "must be positive",
+		"endpoints --wat":                "see 'kubectl listener endpoints --help'",
+		"endpoints -o JSON -l a=b,":      "read the kubeconfig", // The flags are good.
+		"why":                            "the name of one pod",
+		"why deployment/web":             "write NAME or pod/NAME",
+		"why web -o env":                 "use one of json, yaml",
+		"endpionts":                      "Did you mean this?\n\tendpoints",
+	} {
+		code, stdout, stderr := run(t, strings.Fields(line)...)
+		assert.Equal(t, exitError, code, line)
+		assert.Empty(t, stdout, line)
+		assert.Contains(t, stderr, want, line)
+	}
+}
+
+func TestPodName(t *testing.T) {
+	for _, typed := range []string{"web-0", "pod/web-0", " Pods/Web-0 ", "po/web-0"} {
+		name, err := podName(typed)
+		require.NoError(t, err)
+		assert.Equal(t, "web-0", name)
+	}
+}
+
+func TestVersion(t *testing.T) {
+	code, stdout, _ := run(t, "version")
+	assert.Zero(t, code)
+	assert.Equal(t, "kubectl-listener v1.2.3\n", stdout)
+}
+
+func TestHelpHasExamples(t *testing.T) {
+	for _, command := range []string{"endpoints", "why", "version"} {
+		_, stdout, _ := run(t, command, "--help")
+		assert.Regexp(t, `(?s)Examples:.*kubectl listener `+command+`.*--context`, stdout)
+	}
+}
+
+func TestCompletesFormats(t *testing.T) {
+	_, stdout, _ := run(t, "__complete", "endpoints", "-o", "h")
+	assert.Equal(t, "hadoop-xml\n:4\n", stdout)
+}

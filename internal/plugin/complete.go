@@ -1,0 +1,58 @@
+package plugin
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// completionTimeout keeps a cluster that does not answer from freezing the user's shell.
+const completionTimeout = 5 * time.Second
+
+func completeKubectlFlags(root *cobra.Command, flags *genericclioptions.ConfigFlags) {
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("namespace", completeNames(flags, "Namespace")))
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		config, err := flags.ToRawKubeConfigLoader().RawConfig()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveError
+		}
+		return matching(slices.Sorted(maps.Keys(config.Contexts)), typed)
+	}))
+}
+
+// completeNames offers the names of the objects of a core kind.
+func completeNames(flags *genericclioptions.ConfigFlags, kind string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if *flags.Timeout == "0" { // Discovery heeds no context.
+			*flags.Timeout = completionTimeout.String()
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		c, err := connect(flags, cmd.ErrOrStderr())
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		var list metav1.PartialObjectMetadataList
+		list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kind + "List"))
+		if err := c.List(ctx, &list, client.InNamespace(c.namespace)); err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		var names []string
+		for _, item := range list.Items {
+			names = append(names, item.Name)
+		}
+		return matching(names, typed)
+	}
+}
+
+func matching(words []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !strings.HasPrefix(word, typed) }), cobra.ShellCompDirectiveNoFileComp
+}

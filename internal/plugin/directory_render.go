@@ -1,0 +1,146 @@
+package plugin
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/listener-csi/listener-csi/internal/configfile"
+)
+
+const none = "<none>"
+
+// view is how to print a directory.
+type view struct {
+	format        string
+	allNamespaces bool
+	probed        bool
+}
+
+// asSettings reports whether the format has no place for a Listener's trouble.
+func (v view) asSettings() bool {
+	return v.format == formatEnv || v.format == formatProperties || v.format == formatHadoopXML
+}
+
+func (d directory) render(w io.Writer, v view) error {
+	var body []byte
+	switch {
+	case v.format == formatJSON || v.format == formatYAML:
+		return encode(w, d, v.format)
+	case v.asSettings():
+		var err error
+		if body, err = d.configFile(v); err != nil {
+			return fmt.Errorf("%w, or select fewer Listeners with -l", err)
+		}
+	default:
+		var tables []string
+		for _, g := range d.Groups {
+			tables = append(tables, oneLine(g.heading())+"\n"+table(g.rows(v)))
+		}
+		body = []byte(strings.Join(tables, "\n"))
+	}
+	_, err := w.Write(body)
+	return err
+}
+
+func (g group) heading() string {
+	name := cmp.Or(strings.Trim(g.App+"/"+g.Instance, "/"), "Without app labels")
+	return name + " in namespace " + g.Namespace
+}
+
+func (g group) rows(v view) [][]string {
+	header := []string{"NAME", "PORT", "ENDPOINT"}
+	troubled := slices.ContainsFunc(g.Listeners, func(m *member) bool { return !m.Ready })
+	if v.format == formatWide {
+		header = append(header, "TYPE", "CLASS", "LISTENER", "POD")
+	}
+	if v.format == formatWide || troubled {
+		header = append(header, "STATUS")
+	}
+	if v.probed {
+		header = append(header, "PROBE")
+	}
+	rows := [][]string{header}
+	for _, m := range g.Listeners {
+		endpoints := m.Endpoints
+		if len(endpoints) == 0 {
+			endpoints = []*endpoint{{}}
+		}
+		for _, e := range endpoints {
+			cells := map[string]string{
+				"NAME": m.ShortName, "PORT": e.PortName, "ENDPOINT": e.String(), "TYPE": m.Type, "CLASS": m.Class,
+				"LISTENER": m.Name, "POD": m.Pod, "STATUS": cmp.Or(m.Reason, "Ready"), "PROBE": e.Probe.String(),
+			}
+			var row []string
+			for _, column := range header {
+				row = append(row, cmp.Or(cells[column], none))
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func (e *endpoint) String() string {
+	if e.HostPort != "" && !e.isTCP() {
+		return e.HostPort + "/" + e.Protocol
+	}
+	return cmp.Or(e.URL, e.HostPort)
+}
+
+func (d directory) configFile(v view) ([]byte, error) {
+	var settings []configfile.Setting
+	owners := map[string]string{}
+	for _, g := range d.Groups {
+		for _, m := range g.Listeners {
+			parts := []string{"listener", g.Namespace, g.Instance, m.ShortName}
+			if !v.allNamespaces {
+				parts[1] = ""
+			}
+			prefix := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ".")
+			if other, taken := owners[prefix]; taken {
+				return nil, fmt.Errorf("the Listeners %q and %q would both have the keys %s.*; rename one of them", other, m.Name, prefix)
+			}
+			owners[prefix] = m.Name
+			settings = append(settings, m.settings(prefix)...)
+		}
+	}
+	switch v.format {
+	case formatEnv:
+		return configfile.Env(settings)
+	case formatHadoopXML:
+		return configfile.HadoopXML(settings)
+	}
+	return configfile.Properties(settings), nil
+}
+
+// settings has the keys of a volume's own files, so that a client reads what its server does.
+func (m *member) settings(prefix string) []configfile.Setting {
+	var settings []configfile.Setting
+	add := func(key, value string) {
+		if value != "" {
+			settings = append(settings, configfile.Setting{Key: prefix + "." + key, Value: value})
+		}
+	}
+	for i, e := range m.Endpoints {
+		if i == 0 {
+			add("address", e.Address)
+		} else if m.Endpoints[i-1].PortName == e.PortName {
+			continue
+		}
+		var all []string
+		for _, other := range m.Endpoints {
+			if other.PortName == e.PortName {
+				all = append(all, other.HostPort)
+			}
+		}
+		add("port."+e.PortName, strconv.Itoa(int(e.Port)))
+		add("endpoint."+e.PortName, e.HostPort)
+		add("endpoints."+e.PortName, strings.Join(all, ","))
+		add("url."+e.PortName, e.URL)
+	}
+	return settings
+}

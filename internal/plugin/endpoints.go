@@ -1,0 +1,152 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+var errNotInstalled = errors.New("the cluster has no Listener API; install listener-csi, or check --context")
+
+type endpointsOptions struct {
+	view
+
+	selector     string
+	wait         bool
+	timeout      time.Duration
+	probeTimeout time.Duration
+}
+
+func newEndpointsCommand(flags *genericclioptions.ConfigFlags) *cobra.Command {
+	var o endpointsOptions
+	cmd := &cobra.Command{
+		Use:     "endpoints",
+		Aliases: []string{"endpoint", "ep"},
+		Short:   "List where clients can reach each Listener",
+		Long: `List where clients can reach each Listener, grouped by the labels app.kubernetes.io/name and
+app.kubernetes.io/instance.
+
+The exit code is 1 if --wait times out or a probe fails, and 2 for any other error.`,
+		Example: `  # List the endpoints in the current namespace
+  kubectl listener endpoints
+
+  # Find every HBase server in the cluster, and try to connect to each
+  kubectl listener endpoints -A -l app.kubernetes.io/name=hbase --probe
+
+  # Wait until the servers answer, then load their addresses into the shell
+  eval "$(kubectl listener endpoints -l app.kubernetes.io/instance=trino --wait --probe -o env)"
+
+  # Write a file for a Hadoop client to include
+  kubectl listener endpoints -o hadoop-xml > endpoints.xml`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("endpoints takes no names; select with -l, as in -l %s=%s", labelInstance, args[0])
+			}
+			return nil
+		},
+	}
+	format := addFormatFlag(cmd, formatWide, formatJSON, formatYAML, formatEnv, formatProperties, formatHadoopXML)
+	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "List the endpoints of all namespaces")
+	cmd.Flags().StringVarP(&o.selector, "selector", "l", "", "Label selector for the Listeners, as in -l key1=value1,key2!=value2")
+	cmd.Flags().BoolVar(&o.wait, "wait", false, "Wait until there is a Listener and all are ready; with --probe, until all accept a connection too")
+	cmd.Flags().DurationVar(&o.timeout, "timeout", 5*time.Minute, "How long --wait waits; 0 means for ever")
+	cmd.Flags().BoolVar(&o.probed, "probe", false, "Try a TCP connection to each endpoint from this machine")
+	cmd.Flags().DurationVar(&o.probeTimeout, "probe-timeout", 3*time.Second, "How long --probe gives each connection")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		o.format = format.value
+		selector, err := labels.Parse(strings.Trim(o.selector, ", "))
+		switch {
+		case err != nil:
+			return fmt.Errorf("--selector %q is not understood; write key=value,key2!=value2: %w", o.selector, err)
+		case cmd.Flags().Changed("timeout") && !o.wait:
+			return errors.New("--timeout limits --wait; add --wait, or use --probe-timeout or --request-timeout")
+		case o.timeout < 0:
+			return errors.New("--timeout is negative; give a duration such as 90s, or 0 to wait for ever")
+		case o.probeTimeout <= 0:
+			return errors.New("--probe-timeout must be positive; give a duration such as 3s")
+		}
+		c, err := connect(flags, cmd.ErrOrStderr())
+		if err != nil {
+			return err
+		}
+		if o.allNamespaces {
+			c.namespace = ""
+		}
+		return o.run(cmd.Context(), c, selector, cmd.OutOrStdout(), cmd.ErrOrStderr())
+	}
+	return cmd
+}
+
+func (o endpointsOptions) run(ctx context.Context, c *cluster, selector labels.Selector, out, errOut io.Writer) error {
+	gather := o.gather
+	if o.wait {
+		gather = func(ctx context.Context, c *cluster, selector labels.Selector) (directory, bool, error) {
+			return o.await(ctx, c, selector, errOut)
+		}
+	}
+	d, good, err := gather(ctx, c, selector)
+	if err != nil {
+		return err
+	}
+	if err := d.render(out, o.view); err != nil {
+		return err
+	}
+	switch {
+	case o.wait: // It has said what is missing.
+	case len(d.Groups) == 0 && o.allNamespaces:
+		fmt.Fprintln(errOut, "No Listeners found.")
+	case len(d.Groups) == 0:
+		fmt.Fprintf(errOut, "No Listeners found in namespace %s.\n", c.namespace)
+	case o.asSettings():
+		for _, trouble := range d.troubles() {
+			fmt.Fprintln(errOut, "Warning:", oneLine(trouble))
+		}
+	}
+	if !good {
+		return errFinding
+	}
+	return nil
+}
+
+// gather lists the Listeners, probes them if asked, and reports whether no probe failed.
+func (o endpointsOptions) gather(ctx context.Context, c *cluster, selector labels.Selector) (directory, bool, error) {
+	var listeners v1alpha1.ListenerList
+	if err := c.List(ctx, &listeners, client.InNamespace(c.namespace), client.MatchingLabelsSelector{Selector: selector}); meta.IsNoMatchError(err) {
+		return directory{}, false, errNotInstalled
+	} else if err != nil {
+		return directory{}, false, fmt.Errorf("list Listeners: %w", err)
+	}
+	d := newDirectory(listeners.Items)
+	return d, !o.probed || d.probe(ctx, o.probeTimeout), nil
+}
+
+// troubles names each Listener that is not ready, and each endpoint whose probe failed.
+func (d directory) troubles() []string {
+	var troubles []string
+	for _, g := range d.Groups {
+		for _, m := range g.Listeners {
+			if !m.Ready {
+				troubles = append(troubles, fmt.Sprintf("Listener %s/%s is not ready: %s", g.Namespace, m.Name, m.Message))
+			}
+			for _, e := range m.Endpoints {
+				if e.Probe != nil && e.Probe.Result == probeFailed {
+					troubles = append(troubles, fmt.Sprintf("Listener %s/%s accepts no connection at %s: %s", g.Namespace, m.Name, e.HostPort, e.Probe.Error))
+				}
+			}
+		}
+	}
+	return troubles
+}

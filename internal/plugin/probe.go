@@ -1,0 +1,81 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// probesAtOnce stays well under the 256 open files that macOS allows by default.
+const probesAtOnce = 64
+
+// probe is the outcome of one attempt to connect.
+type probe struct {
+	Result probeResult `json:"result"`
+	Error  string      `json:"error,omitempty"`
+}
+
+type probeResult string
+
+const (
+	probeOpen    probeResult = "Open"
+	probeFailed  probeResult = "Failed"
+	probeSkipped probeResult = "Skipped" // not TCP
+)
+
+func (p *probe) String() string {
+	switch {
+	case p == nil:
+		return ""
+	case p.Error != "":
+		return string(p.Result) + ": " + p.Error
+	}
+	return string(p.Result)
+}
+
+// probe tries every endpoint, notes the outcome in it, and reports whether none failed.
+func (d directory) probe(ctx context.Context, timeout time.Duration) bool {
+	var dials errgroup.Group
+	dials.SetLimit(probesAtOnce)
+	for _, g := range d.Groups {
+		for _, m := range g.Listeners {
+			for _, e := range m.Endpoints {
+				dials.Go(func() error { return e.dial(ctx, timeout) })
+			}
+		}
+	}
+	return dials.Wait() == nil
+}
+
+func (e *endpoint) dial(ctx context.Context, timeout time.Duration) error {
+	if !e.isTCP() {
+		e.Probe = &probe{Result: probeSkipped}
+		return nil
+	}
+	connection, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", e.HostPort)
+	if err != nil {
+		e.Probe = &probe{Result: probeFailed, Error: dialFailure(err)}
+		return err
+	}
+	_ = connection.Close() // It was open, which is all that we ask.
+	e.Probe = &probe{Result: probeOpen}
+	return nil
+}
+
+// dialFailure leaves out the address, which stands beside it.
+func dialFailure(err error) string {
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return "the name does not resolve here"
+	}
+	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
+		return "timed out"
+	}
+	if call, ok := errors.AsType[*os.SyscallError](err); ok {
+		return call.Err.Error()
+	}
+	return err.Error()
+}

@@ -1,0 +1,74 @@
+package plugin
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+)
+
+func newWhyCommand(flags *genericclioptions.ConfigFlags) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "why POD",
+		Short: "Explain why a pod waits for its listener volumes",
+		Long: `Follow a pod's listener volumes through claim, PersistentVolume, Listener, class, Service and route, check
+the controller and the driver on the pod's node, mark the first broken link, and say how to mend it.
+
+A link that you may not read is unknown, not broken. The exit code is 0 if nothing is wrong, 1 if a link is
+broken or waiting, and 2 if the pod cannot be read.`,
+		Example: `  # Explain why a pod does not start
+  kubectl listener why hbase-regionserver-default-0
+
+  # Print only the reason, for a script
+  kubectl listener why -n data pod/trino-coordinator-0 -o json | jq -r .cause.reason`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("why takes the name of one pod, and got %d; see 'kubectl listener why --help'", len(args))
+			}
+			return nil
+		},
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return completeNames(flags, "Pod")(cmd, args, typed)
+		},
+	}
+	format := addFormatFlag(cmd, formatJSON, formatYAML)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		name, err := podName(args[0])
+		if err != nil {
+			return err
+		}
+		c, err := connect(flags, cmd.ErrOrStderr())
+		if err != nil {
+			return err
+		}
+		f, err := gatherFacts(cmd.Context(), c, name)
+		if err != nil {
+			return err
+		}
+		d := diagnose(f)
+		if err := d.render(cmd.OutOrStdout(), format.value); err != nil {
+			return err
+		}
+		if d.Cause != nil {
+			return errFinding
+		}
+		return nil
+	}
+	return cmd
+}
+
+// podName accepts NAME, and pod/NAME as `kubectl get -o name` prints it.
+func podName(argument string) (string, error) {
+	name := strings.ToLower(strings.TrimSpace(argument))
+	for _, kind := range []string{"pod/", "pods/", "po/"} {
+		name = strings.TrimPrefix(name, kind)
+	}
+	if name == "" || strings.Contains(name, "/") {
+		return "", fmt.Errorf("%q is not a pod; write NAME or pod/NAME, and give the namespace with -n", argument)
+	}
+	return name, nil
+}
