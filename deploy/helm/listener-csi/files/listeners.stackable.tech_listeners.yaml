@@ -1,0 +1,263 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: listeners.listeners.stackable.tech
+spec:
+  group: listeners.stackable.tech
+  names:
+    categories:
+    - listener-csi
+    kind: Listener
+    listKind: ListenerList
+    plural: listeners
+    singular: listener
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.className
+      name: Class
+      type: string
+    - jsonPath: .status.type
+      name: Type
+      type: string
+    - jsonPath: .status.ingressAddresses[0].address
+      name: Address
+      type: string
+    - jsonPath: .status.portSummary
+      name: Ports
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.serviceName
+      name: Service
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Listener exposes the pods that mount it, in the way that its class prescribes, and reports where clients can
+          reach them. A volume that names a class gets one by itself; write one to share an address among pods.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to expose, and by which class.
+            properties:
+              className:
+                description: The name of the ListenerClass that decides how the pods
+                  are exposed.
+                nullable: true
+                type: string
+              extraPodSelectorLabels:
+                additionalProperties:
+                  type: string
+                description: Labels that a pod must have, beyond mounting this Listener,
+                  to receive its traffic.
+                type: object
+              objectOverrides:
+                description: |-
+                  Partial objects, each merged over the Service or route with the same apiVersion, kind, name and namespace.
+                  They win over the class. They cannot set owners, the mount selector, or a route's host or backend.
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              ports:
+                description: The ports to expose.
+                items:
+                  description: ListenerPort is one port of the pods.
+                  properties:
+                    name:
+                      description: 'The port''s name in the status and in the volume''s
+                        files: lower-case letters, digits and dashes.'
+                      type: string
+                    nodePort:
+                      description: A fixed node port, where the class allocates node
+                        ports. One that is taken is an error.
+                      format: int32
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    port:
+                      description: The port number that the pods listen on.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
+                    protocol:
+                      description: TCP (the default), UDP or SCTP.
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  - port
+                  type: object
+                nullable: true
+                type: array
+              publishNotReadyAddresses:
+                default: true
+                description: Whether pods that are not ready receive traffic too.
+                  Left out, it is true; an explicit null is false.
+                nullable: true
+                type: boolean
+              samePort:
+                description: |-
+                  Sends traffic to the port number that is advertised, for servers that can only advertise the port that they
+                  listen on. The pod finds the number in its volume, as listener.bind-port.<name>.
+                type: boolean
+            type: object
+          status:
+            description: Where clients can reach the pods, or why they cannot.
+            nullable: true
+            properties:
+              conditions:
+                description: |-
+                  The Ready condition. When it is false, its message names the cause and the fix, and its reason is one of
+                  ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress, SamePortUnavailable,
+                  NameConflict, NodePortUnavailable, WriteRefused, APINotInstalled, RouteRejected, GatewayNotFound,
+                  WaitingForService, WaitingForLoadBalancer, WaitingForRoute and WaitingForPods.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              ingressAddresses:
+                description: Every address at which clients can reach the pods. The
+                  first is the default.
+                items:
+                  description: IngressAddress is one address at which clients can
+                    connect.
+                  properties:
+                    address:
+                      description: An IP or a host name.
+                      type: string
+                    addressType:
+                      description: Whether address is an IP or a Hostname.
+                      enum:
+                      - IP
+                      - Hostname
+                      type: string
+                    ports:
+                      additionalProperties:
+                        format: int32
+                        type: integer
+                      description: The port that clients connect to at this address,
+                        by port name.
+                      type: object
+                  required:
+                  - address
+                  - addressType
+                  - ports
+                  type: object
+                nullable: true
+                type: array
+              nodePorts:
+                additionalProperties:
+                  format: int32
+                  type: integer
+                description: 'NodePort only: the node port of each port, by name.'
+                nullable: true
+                type: object
+              portSummary:
+                description: The advertised ports on one line, for display.
+                type: string
+              serviceName:
+                description: The name of the Service, and of the route if there is
+                  one.
+                nullable: true
+                type: string
+              type:
+                description: 'The way in: ClusterIP, NodePort, LoadBalancer, Route,
+                  TLSRoute or HTTPRoute.'
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,242 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: podlisteners.listeners.stackable.tech
+spec:
+  group: listeners.stackable.tech
+  names:
+    categories:
+    - listener-csi
+    kind: PodListeners
+    listKind: PodListenersList
+    plural: podlisteners
+    singular: podlisteners
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.ownerReferences[0].name
+      name: Pod
+      type: string
+    - jsonPath: .status.endpointSummary
+      name: Endpoints
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .metadata.labels.listeners\.stackable\.tech/node
+      name: Node
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          PodListeners holds the addresses of one pod, exactly as its listener volumes show them. The controller writes
+          it, under the name pod-<pod UID>; the node plugin turns it into files, and other operators into certificates.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The addresses that have been given to the pod.
+            properties:
+              listeners:
+                additionalProperties:
+                  description: PodListener is the content of one listener volume.
+                  properties:
+                    bindPorts:
+                      additionalProperties:
+                        format: int32
+                        type: integer
+                      description: The port that the pod must listen on, by port name.
+                      type: object
+                    bootID:
+                      description: For scope Node, the boot ID of the Node status
+                        that the address was taken from.
+                      type: string
+                    ingressAddresses:
+                      description: Where clients can reach the pod. The first is the
+                        default. If all addresses vanish, the last ones stay.
+                      items:
+                        description: IngressAddress is one address at which clients
+                          can connect.
+                        properties:
+                          address:
+                            description: An IP or a host name.
+                            type: string
+                          addressType:
+                            description: Whether address is an IP or a Hostname.
+                            enum:
+                            - IP
+                            - Hostname
+                            type: string
+                          ports:
+                            additionalProperties:
+                              format: int32
+                              type: integer
+                            description: The port that clients connect to at this
+                              address, by port name.
+                            type: object
+                        required:
+                        - address
+                        - addressType
+                        - ports
+                        type: object
+                      nullable: true
+                      type: array
+                    listenerName:
+                      description: The name of the Listener.
+                      type: string
+                    scope:
+                      description: Node if the addresses are those of the pod's node
+                        (NodePort), and Cluster otherwise.
+                      enum:
+                      - Node
+                      - Cluster
+                      type: string
+                    startedWith:
+                      description: The addresses that the pod started with. Set only
+                        while they differ from ingressAddresses.
+                      items:
+                        description: IngressAddress is one address at which clients
+                          can connect.
+                        properties:
+                          address:
+                            description: An IP or a host name.
+                            type: string
+                          addressType:
+                            description: Whether address is an IP or a Hostname.
+                            enum:
+                            - IP
+                            - Hostname
+                            type: string
+                          ports:
+                            additionalProperties:
+                              format: int32
+                              type: integer
+                            description: The port that clients connect to at this
+                              address, by port name.
+                            type: object
+                        required:
+                        - address
+                        - addressType
+                        - ports
+                        type: object
+                      type: array
+                    volumeHandle:
+                      description: The ID by which kubelet asks the node plugin for
+                        this volume.
+                      type: string
+                  required:
+                  - scope
+                  type: object
+                description: One entry for each listener volume that has an address,
+                  by the volume's name in the pod.
+                type: object
+            required:
+            - listeners
+            type: object
+          status:
+            description: Whether they are complete and current.
+            properties:
+              conditions:
+                description: |-
+                  The Ready condition. It is false while a volume waits for an address or holds one that may be out of date.
+                  Its reason is then that of the Listener, or one of InvalidVolume, ListenerNotFound, PinnedNodeGone and
+                  PodTerminating.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              endpointSummary:
+                description: The default address and ports of each volume on one line,
+                  for display.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}

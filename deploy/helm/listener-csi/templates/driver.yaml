@@ -1,0 +1,24 @@
+apiVersion: storage.k8s.io/v1
+kind: CSIDriver
+metadata:
+  name: listeners.stackable.tech
+  labels:
+    {{- include "listener.labels" "" | nindent 4 }}
+    # Lets OpenShift admit inline volumes of this driver in restricted namespaces.
+    security.openshift.io/csi-ephemeral-volume-profile: restricted
+spec:
+  attachRequired: false
+  podInfoOnMount: true
+  volumeLifecycleModes: [Ephemeral, Persistent]
+  requiresRepublish: true
+  fsGroupPolicy: None
+---
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: listeners.stackable.tech
+  labels:
+    {{- include "listener.labels" "" | nindent 4 }}
+provisioner: listeners.stackable.tech
+volumeBindingMode: WaitForFirstConsumer
+reclaimPolicy: Delete

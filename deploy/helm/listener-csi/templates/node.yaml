@@ -1,0 +1,69 @@
+{{- $kubelet := include "listener.kubeletDir" . -}}
+{{- $dirs := dict "pods" "pods" "plugin" "plugins/listeners.stackable.tech" "registry" "plugins_registry" -}}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: listener-csi-node
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "listener.labels" "node" | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "listener.labels" "node" | nindent 6 }}
+  updateStrategy:
+    # Two plugins of one name must not overlap on a node.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 10%}
+  template:
+    metadata:
+      labels:
+        {{- include "listener.labels" "node" | nindent 8 }}
+      {{- with .Values.node.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: listener-csi-node
+      {{- include "listener.pod" (list . .Values.node) | nindent 6 }}
+      containers:
+        - name: node
+          command: [/csi-node]
+          args:
+            - --node-name=$(NODE_NAME)
+            - --pod-uid=$(POD_UID)
+            - {{ printf "--kubelet-dir=%s" $kubelet | quote }}
+            - --v={{ .Values.logLevel }}
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+            {{- /* Go's own memory grows with the number of cores that it uses, and with the garbage that it lets lie. */}}
+            - {name: GOMAXPROCS, value: "1"}
+            - {name: GOGC, value: "25"}
+            {{- include "listener.memoryLimit" .Values.node | nindent 12 }}
+          ports:
+            - {name: health, containerPort: 8081}
+          {{- include "listener.container" (list . .Values.node) | nindent 10 }}
+          securityContext:
+            # kubelet's directories are root's. The capabilities remove what a pod has left in its volume.
+            runAsUser: 0
+            runAsGroup: 0
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL], add: [DAC_OVERRIDE, FOWNER]}
+            seLinuxOptions: {type: spc_t}
+            seccompProfile: {type: RuntimeDefault}
+          volumeMounts:
+            {{- range $name, $dir := $dirs }}
+            - name: {{ $name }}
+              mountPath: {{ printf "%s/%s" $kubelet $dir | quote }}
+              {{- if eq $name "pods" }}
+              # Without it, this container would keep other pods' volumes mounted after kubelet has unmounted them.
+              mountPropagation: HostToContainer
+              {{- end }}
+            {{- end }}
+      # Created if missing, so that a wrong kubeletDir gets the plugin's own explanation instead of a mount error.
+      volumes:
+        {{- range $name, $dir := $dirs }}
+        - name: {{ $name }}
+          hostPath: {path: {{ printf "%s/%s" $kubelet $dir | quote }}, type: DirectoryOrCreate}
+        {{- end }}

@@ -1,0 +1,20 @@
+# Names in PodListeners end up in certificates, so users may write neither those, nor a status, nor a class.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: listener-csi-view
+  labels:
+    {{- include "listener.labels" "" | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - {apiGroups: [listeners.stackable.tech], resources: [listeners, podlisteners, listenerclasses], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: listener-csi-edit
+  labels:
+    {{- include "listener.labels" "" | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - {apiGroups: [listeners.stackable.tech], resources: [listeners], verbs: [create, update, patch, delete, deletecollection]}

@@ -1,0 +1,73 @@
+# Generated from deploy/helm/listener-csi by "make generate". Do not edit.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: listener-controller
+  namespace: listener-system
+  labels:
+    app.kubernetes.io/name: listener-csi
+    app.kubernetes.io/component: controller
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: listener-controller
+  labels:
+    app.kubernetes.io/name: listener-csi
+    app.kubernetes.io/component: controller
+rules:
+  - {apiGroups: [""], resources: [nodes, persistentvolumeclaims], verbs: [list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
+  # The label that a Listener's Service selects.
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, patch]}
+  # on-address-change: Restart.
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [""], resources: [persistentvolumes, services], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  # The presets.
+  - {apiGroups: [listeners.stackable.tech], resources: [listenerclasses], verbs: [list, watch, create]}
+  - {apiGroups: [listeners.stackable.tech], resources: [listeners], verbs: [list, watch, create, patch, delete]}
+  # Finalizers: a Service blocks the deletion of its Listener, which OwnerReferencesPermissionEnforcement checks.
+  - {apiGroups: [listeners.stackable.tech], resources: [listeners/status, listeners/finalizers], verbs: [update]}
+  - {apiGroups: [listeners.stackable.tech], resources: [podlisteners], verbs: [list, watch, create, update]}
+  - {apiGroups: [route.openshift.io], resources: [routes], verbs: [list, watch, create, patch, delete]}
+  # OpenShift asks for these of whoever sets or changes a Route's host.
+  - {apiGroups: [route.openshift.io], resources: [routes/custom-host], verbs: [create, update]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [tlsroutes, httproutes], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: listener-controller
+  labels:
+    app.kubernetes.io/name: listener-csi
+    app.kubernetes.io/component: controller
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: listener-controller}
+subjects:
+  - {kind: ServiceAccount, name: listener-controller, namespace: listener-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: listener-controller
+  namespace: listener-system
+  labels:
+    app.kubernetes.io/name: listener-csi
+    app.kubernetes.io/component: controller
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [listener-controller], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: listener-controller
+  namespace: listener-system
+  labels:
+    app.kubernetes.io/name: listener-csi
+    app.kubernetes.io/component: controller
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: listener-controller}
+subjects:
+  - {kind: ServiceAccount, name: listener-controller, namespace: listener-system}

@@ -1,0 +1,836 @@
+# Generated from deploy/helm/listener-csi by "make generate". Do not edit.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crd
+    app.kubernetes.io/name: listener-csi
+  name: listenerclasses.listeners.stackable.tech
+spec:
+  group: listeners.stackable.tech
+  names:
+    categories:
+    - listener-csi
+    kind: ListenerClass
+    listKind: ListenerClassList
+    plural: listenerclasses
+    singular: listenerclass
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.serviceType
+      name: Type
+      type: string
+    - jsonPath: .spec.preferredAddressType
+      name: Prefers
+      type: string
+    - jsonPath: .spec.pinnedNodePorts
+      name: Pinned
+      type: boolean
+    - jsonPath: .spec.advertisedHost
+      name: Advertised Host
+      type: string
+    - jsonPath: .spec.gateway.parentRef.name
+      name: Gateway
+      priority: 1
+      type: string
+    - jsonPath: .spec.openshiftRoute.tls
+      name: Route TLS
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ListenerClass is an administrator's policy for exposing pods: which kind of Service or route to make, and
+          which address to tell clients. Workloads name a class, and so move between clusters unchanged.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: How the Listeners of this class are exposed. An edit takes
+              effect on all of them.
+            properties:
+              advertisedHost:
+                description: |-
+                  The host name or IP to publish instead of the discovered address, without waiting for that address.
+                  It may hold {listener}, {namespace}, {pod}, {ordinal} and, for NodePort, {node}. Keep {namespace} as a
+                  whole label, so that no namespace can take the names of another. Making the name resolve is up to you.
+                maxLength: 1024
+                type: string
+                x-kubernetes-validations:
+                - message: only {listener}, {namespace}, {pod}, {ordinal} and {node}
+                    may stand in braces
+                  rule: self.matches('(?i)^([^{}]|[{] *(listener|namespace|pod|ordinal|node)
+                    *[}])*$')
+              advertisedPorts:
+                additionalProperties:
+                  description: PortNumber is a TCP or UDP port.
+                  format: int32
+                  maximum: 65535
+                  minimum: 1
+                  type: integer
+                description: Port numbers to publish instead of the real ones, by
+                  port name, for clients behind a proxy or NAT.
+                maxProperties: 100
+                type: object
+              gateway:
+                description: Exposes one TCP port of each Listener through a shared
+                  Gateway, under a host name of its own.
+                properties:
+                  host:
+                    description: |-
+                      The route's host name, which may hold {listener}, {namespace}, {pod} and {ordinal}.
+                      It should differ for each Listener, and resolve to the Gateway.
+                    maxLength: 1024
+                    type: string
+                    x-kubernetes-validations:
+                    - message: only {listener}, {namespace}, {pod}, {ordinal} and
+                        {node} may stand in braces
+                      rule: self.matches('(?i)^([^{}]|[{] *(listener|namespace|pod|ordinal|node)
+                        *[}])*$')
+                  parentRef:
+                    description: The Gateway that carries the traffic. It must allow
+                      routes from the Listeners' namespaces.
+                    properties:
+                      name:
+                        description: The Gateway's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: The Gateway's namespace. By default, that of
+                          each Listener.
+                        maxLength: 63
+                        type: string
+                      sectionName:
+                        description: The name of the Gateway's listener. By default,
+                          the first that fits the protocol and host.
+                        maxLength: 253
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  port:
+                    description: The name of the port to expose. It may be left out
+                      where a Listener has one TCP port.
+                    maxLength: 63
+                    type: string
+                  protocol:
+                    default: TLS
+                    description: TLS makes a TLSRoute, which passes TLS through by
+                      SNI. HTTP makes an HTTPRoute.
+                    enum:
+                    - TLS
+                    - HTTP
+                    type: string
+                required:
+                - host
+                - parentRef
+                type: object
+                x-kubernetes-validations:
+                - message: 'host cannot hold {node}: a route does not belong to one
+                    node'
+                  rule: '!self.host.matches(''(?i)[{] *node *[}]'')'
+              loadBalancerAllocateNodePorts:
+                default: true
+                description: 'LoadBalancer only: whether the Service also gets node
+                  ports.'
+                type: boolean
+              loadBalancerClass:
+                description: 'LoadBalancer only: the Service''s loadBalancerClass.
+                  Kubernetes does not let it change on an existing Service.'
+                nullable: true
+                type: string
+              nodeAddress:
+                description: 'NodePort only: where to find a node''s address. It takes
+                  the place of preferredAddressType.'
+                properties:
+                  annotation:
+                    description: A Node annotation that holds an IP or host name.
+                      It is tried before types.
+                    maxLength: 317
+                    type: string
+                  types:
+                    description: |-
+                      The kinds of entry in the Node's status.addresses to try, in order. If there are none,
+                      a Node without the annotation gets its address by preferredAddressType.
+                    items:
+                      enum:
+                      - ExternalDNS
+                      - ExternalIP
+                      - Hostname
+                      - InternalDNS
+                      - InternalIP
+                      type: string
+                    maxItems: 5
+                    type: array
+                type: object
+                x-kubernetes-validations:
+                - message: set annotation, types or both
+                  rule: has(self.annotation) || has(self.types)
+              openshiftRoute:
+                description: Exposes one TCP port of each Listener through an OpenShift
+                  Route.
+                properties:
+                  host:
+                    description: The Route's host, which may hold {listener}, {namespace},
+                      {pod} and {ordinal}. By default the router chooses.
+                    maxLength: 1024
+                    type: string
+                    x-kubernetes-validations:
+                    - message: only {listener}, {namespace}, {pod}, {ordinal} and
+                        {node} may stand in braces
+                      rule: self.matches('(?i)^([^{}]|[{] *(listener|namespace|pod|ordinal|node)
+                        *[}])*$')
+                  port:
+                    description: The name of the port to expose. It may be left out
+                      where a Listener has one TCP port.
+                    maxLength: 63
+                    type: string
+                  tls:
+                    default: Passthrough
+                    description: Passthrough hands TLS on port 443 to the pod, and
+                      needs clients that send SNI. None is plain HTTP on port 80.
+                    enum:
+                    - Passthrough
+                    - None
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: 'host cannot hold {node}: a Route does not belong to one
+                    node'
+                  rule: '!has(self.host) || !self.host.matches(''(?i)[{] *node *[}]'')'
+              pinnedNodePorts:
+                default: false
+                description: |-
+                  NodePort only: ties a claim to the node where its pod first runs, so that the address survives restarts.
+                  The pod cannot start while that node is away; see releasePinAfter.
+                type: boolean
+              preferredAddressType:
+                default: HostnameConservative
+                description: |-
+                  Which kind of address to publish where both exist; a missing kind falls back to the other.
+                  HostnameConservative means IP for NodePort, since node names seldom resolve outside, and Hostname otherwise.
+                enum:
+                - IP
+                - Hostname
+                - HostnameConservative
+                type: string
+              releasePinAfter:
+                description: |-
+                  Frees a pinned claim once its Node object has been gone this long, for example "10m". The Listener and its
+                  node ports stay, and the claim is pinned again where the pod lands. A NotReady node does not count.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration such as 90s, 10m or 1h30m
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('0s')
+              serviceAnnotationTemplates:
+                additionalProperties:
+                  description: Template is text with variables in braces.
+                  maxLength: 1024
+                  type: string
+                  x-kubernetes-validations:
+                  - message: only {listener}, {namespace}, {pod}, {ordinal} and {node}
+                      may stand in braces
+                    rule: self.matches('(?i)^([^{}]|[{] *(listener|namespace|pod|ordinal|node)
+                      *[}])*$')
+                description: |-
+                  Annotations for each Service, whose values may hold {listener}, {namespace}, {pod} and {ordinal}.
+                  They win over serviceAnnotations.
+                maxProperties: 32
+                type: object
+              serviceAnnotations:
+                additionalProperties:
+                  type: string
+                description: Annotations for each Service, copied as they are.
+                type: object
+              serviceExternalTrafficPolicy:
+                description: 'The Service''s externalTrafficPolicy: Cluster or Local.
+                  Ignored for ClusterIP.'
+                nullable: true
+                pattern: ^(Cluster|Local)$
+                type: string
+              serviceOverrides:
+                description: A partial Service that is merged over each Service. Maps
+                  merge, and ports merge by number.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              serviceType:
+                description: |-
+                  The type of each Listener's Service. OpenShiftRoute is short for ClusterIP with `openshiftRoute: {}`;
+                  prefer the long form, which Stackable's secret-operator can parse.
+                enum:
+                - ClusterIP
+                - NodePort
+                - LoadBalancer
+                - OpenShiftRoute
+                type: string
+            required:
+            - serviceType
+            type: object
+            x-kubernetes-validations:
+            - message: openshiftRoute needs serviceType ClusterIP, because the router
+                is the way in
+              rule: '!has(self.openshiftRoute) || self.serviceType in [''ClusterIP'',
+                ''OpenShiftRoute'']'
+            - message: gateway needs serviceType ClusterIP, because the Gateway is
+                the way in
+              rule: '!has(self.gateway) || self.serviceType == ''ClusterIP'''
+            - message: gateway and openshiftRoute exclude each other; make a class
+                for each
+              rule: '!(has(self.gateway) && has(self.openshiftRoute))'
+            - message: nodeAddress needs serviceType NodePort; no other type publishes
+                a node's address
+              rule: '!has(self.nodeAddress) || self.serviceType == ''NodePort'''
+            - message: advertisedHost replaces the address that nodeAddress would
+                choose; keep one of them
+              rule: '!(has(self.nodeAddress) && has(self.advertisedHost))'
+            - message: 'releasePinAfter needs serviceType NodePort and pinnedNodePorts:
+                true; nothing else is pinned'
+              rule: '!has(self.releasePinAfter) || (self.serviceType == ''NodePort''
+                && self.pinnedNodePorts)'
+            - message: '{node} in advertisedHost needs serviceType NodePort; no other
+                address belongs to one node'
+              rule: '!has(self.advertisedHost) || self.serviceType == ''NodePort''
+                || !self.advertisedHost.matches(''(?i)[{] *node *[}]'')'
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crd
+    app.kubernetes.io/name: listener-csi
+  name: listeners.listeners.stackable.tech
+spec:
+  group: listeners.stackable.tech
+  names:
+    categories:
+    - listener-csi
+    kind: Listener
+    listKind: ListenerList
+    plural: listeners
+    singular: listener
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.className
+      name: Class
+      type: string
+    - jsonPath: .status.type
+      name: Type
+      type: string
+    - jsonPath: .status.ingressAddresses[0].address
+      name: Address
+      type: string
+    - jsonPath: .status.portSummary
+      name: Ports
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.serviceName
+      name: Service
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Listener exposes the pods that mount it, in the way that its class prescribes, and reports where clients can
+          reach them. A volume that names a class gets one by itself; write one to share an address among pods.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to expose, and by which class.
+            properties:
+              className:
+                description: The name of the ListenerClass that decides how the pods
+                  are exposed.
+                nullable: true
+                type: string
+              extraPodSelectorLabels:
+                additionalProperties:
+                  type: string
+                description: Labels that a pod must have, beyond mounting this Listener,
+                  to receive its traffic.
+                type: object
+              objectOverrides:
+                description: |-
+                  Partial objects, each merged over the Service or route with the same apiVersion, kind, name and namespace.
+                  They win over the class. They cannot set owners, the mount selector, or a route's host or backend.
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              ports:
+                description: The ports to expose.
+                items:
+                  description: ListenerPort is one port of the pods.
+                  properties:
+                    name:
+                      description: 'The port''s name in the status and in the volume''s
+                        files: lower-case letters, digits and dashes.'
+                      type: string
+                    nodePort:
+                      description: A fixed node port, where the class allocates node
+                        ports. One that is taken is an error.
+                      format: int32
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    port:
+                      description: The port number that the pods listen on.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
+                    protocol:
+                      description: TCP (the default), UDP or SCTP.
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  - port
+                  type: object
+                nullable: true
+                type: array
+              publishNotReadyAddresses:
+                default: true
+                description: Whether pods that are not ready receive traffic too.
+                  Left out, it is true; an explicit null is false.
+                nullable: true
+                type: boolean
+              samePort:
+                description: |-
+                  Sends traffic to the port number that is advertised, for servers that can only advertise the port that they
+                  listen on. The pod finds the number in its volume, as listener.bind-port.<name>.
+                type: boolean
+            type: object
+          status:
+            description: Where clients can reach the pods, or why they cannot.
+            nullable: true
+            properties:
+              conditions:
+                description: |-
+                  The Ready condition. When it is false, its message names the cause and the fix, and its reason is one of
+                  ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress, SamePortUnavailable,
+                  NameConflict, NodePortUnavailable, WriteRefused, APINotInstalled, RouteRejected, GatewayNotFound,
+                  WaitingForService, WaitingForLoadBalancer, WaitingForRoute and WaitingForPods.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              ingressAddresses:
+                description: Every address at which clients can reach the pods. The
+                  first is the default.
+                items:
+                  description: IngressAddress is one address at which clients can
+                    connect.
+                  properties:
+                    address:
+                      description: An IP or a host name.
+                      type: string
+                    addressType:
+                      description: Whether address is an IP or a Hostname.
+                      enum:
+                      - IP
+                      - Hostname
+                      type: string
+                    ports:
+                      additionalProperties:
+                        format: int32
+                        type: integer
+                      description: The port that clients connect to at this address,
+                        by port name.
+                      type: object
+                  required:
+                  - address
+                  - addressType
+                  - ports
+                  type: object
+                nullable: true
+                type: array
+              nodePorts:
+                additionalProperties:
+                  format: int32
+                  type: integer
+                description: 'NodePort only: the node port of each port, by name.'
+                nullable: true
+                type: object
+              portSummary:
+                description: The advertised ports on one line, for display.
+                type: string
+              serviceName:
+                description: The name of the Service, and of the route if there is
+                  one.
+                nullable: true
+                type: string
+              type:
+                description: 'The way in: ClusterIP, NodePort, LoadBalancer, Route,
+                  TLSRoute or HTTPRoute.'
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crd
+    app.kubernetes.io/name: listener-csi
+  name: podlisteners.listeners.stackable.tech
+spec:
+  group: listeners.stackable.tech
+  names:
+    categories:
+    - listener-csi
+    kind: PodListeners
+    listKind: PodListenersList
+    plural: podlisteners
+    singular: podlisteners
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.ownerReferences[0].name
+      name: Pod
+      type: string
+    - jsonPath: .status.endpointSummary
+      name: Endpoints
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .metadata.labels.listeners\.stackable\.tech/node
+      name: Node
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          PodListeners holds the addresses of one pod, exactly as its listener volumes show them. The controller writes
+          it, under the name pod-<pod UID>; the node plugin turns it into files, and other operators into certificates.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The addresses that have been given to the pod.
+            properties:
+              listeners:
+                additionalProperties:
+                  description: PodListener is the content of one listener volume.
+                  properties:
+                    bindPorts:
+                      additionalProperties:
+                        format: int32
+                        type: integer
+                      description: The port that the pod must listen on, by port name.
+                      type: object
+                    bootID:
+                      description: For scope Node, the boot ID of the Node status
+                        that the address was taken from.
+                      type: string
+                    ingressAddresses:
+                      description: Where clients can reach the pod. The first is the
+                        default. If all addresses vanish, the last ones stay.
+                      items:
+                        description: IngressAddress is one address at which clients
+                          can connect.
+                        properties:
+                          address:
+                            description: An IP or a host name.
+                            type: string
+                          addressType:
+                            description: Whether address is an IP or a Hostname.
+                            enum:
+                            - IP
+                            - Hostname
+                            type: string
+                          ports:
+                            additionalProperties:
+                              format: int32
+                              type: integer
+                            description: The port that clients connect to at this
+                              address, by port name.
+                            type: object
+                        required:
+                        - address
+                        - addressType
+                        - ports
+                        type: object
+                      nullable: true
+                      type: array
+                    listenerName:
+                      description: The name of the Listener.
+                      type: string
+                    scope:
+                      description: Node if the addresses are those of the pod's node
+                        (NodePort), and Cluster otherwise.
+                      enum:
+                      - Node
+                      - Cluster
+                      type: string
+                    startedWith:
+                      description: The addresses that the pod started with. Set only
+                        while they differ from ingressAddresses.
+                      items:
+                        description: IngressAddress is one address at which clients
+                          can connect.
+                        properties:
+                          address:
+                            description: An IP or a host name.
+                            type: string
+                          addressType:
+                            description: Whether address is an IP or a Hostname.
+                            enum:
+                            - IP
+                            - Hostname
+                            type: string
+                          ports:
+                            additionalProperties:
+                              format: int32
+                              type: integer
+                            description: The port that clients connect to at this
+                              address, by port name.
+                            type: object
+                        required:
+                        - address
+                        - addressType
+                        - ports
+                        type: object
+                      type: array
+                    volumeHandle:
+                      description: The ID by which kubelet asks the node plugin for
+                        this volume.
+                      type: string
+                  required:
+                  - scope
+                  type: object
+                description: One entry for each listener volume that has an address,
+                  by the volume's name in the pod.
+                type: object
+            required:
+            - listeners
+            type: object
+          status:
+            description: Whether they are complete and current.
+            properties:
+              conditions:
+                description: |-
+                  The Ready condition. It is false while a volume waits for an address or holds one that may be out of date.
+                  Its reason is then that of the Listener, or one of InvalidVolume, ListenerNotFound, PinnedNodeGone and
+                  PodTerminating.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              endpointSummary:
+                description: The default address and ports of each volume on one line,
+                  for display.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}

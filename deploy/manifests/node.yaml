@@ -1,0 +1,86 @@
+# Generated from deploy/helm/listener-csi by "make generate". Do not edit.
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: listener-csi-node
+  namespace: listener-system
+  labels:
+    app.kubernetes.io/name: listener-csi
+    app.kubernetes.io/component: node
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: listener-csi
+      app.kubernetes.io/component: node
+  updateStrategy:
+    # Two plugins of one name must not overlap on a node.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 10%}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: listener-csi
+        app.kubernetes.io/component: node
+    spec:
+      serviceAccountName: listener-csi-node
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      priorityClassName: system-node-critical
+      tolerations:
+      - operator: Exists
+      containers:
+        - name: node
+          command: [/csi-node]
+          args:
+            - --node-name=$(NODE_NAME)
+            - --pod-uid=$(POD_UID)
+            - "--kubelet-dir=/var/lib/kubelet"
+            - --v=0
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+            - {name: GOMAXPROCS, value: "1"}
+            - {name: GOGC, value: "25"}
+            - {name: GOMEMLIMIT, value: 78643KiB}
+          ports:
+            - {name: health, containerPort: 8081}
+          image: "localhost/listener-csi:0.1.0"
+          imagePullPolicy: IfNotPresent
+          terminationMessagePolicy: FallbackToLogsOnError
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            limits:
+              memory: 96Mi
+            requests:
+              cpu: 5m
+              memory: 32Mi
+          securityContext:
+            # kubelet's directories are root's. The capabilities remove what a pod has left in its volume.
+            runAsUser: 0
+            runAsGroup: 0
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL], add: [DAC_OVERRIDE, FOWNER]}
+            seLinuxOptions: {type: spc_t}
+            seccompProfile: {type: RuntimeDefault}
+          volumeMounts:
+            - name: plugin
+              mountPath: "/var/lib/kubelet/plugins/listeners.stackable.tech"
+            - name: pods
+              mountPath: "/var/lib/kubelet/pods"
+              # Without it, this container would keep other pods' volumes mounted after kubelet has unmounted them.
+              mountPropagation: HostToContainer
+            - name: registry
+              mountPath: "/var/lib/kubelet/plugins_registry"
+      # Created if missing, so that a wrong kubeletDir gets the plugin's own explanation instead of a mount error.
+      volumes:
+        - name: plugin
+          hostPath: {path: "/var/lib/kubelet/plugins/listeners.stackable.tech", type: DirectoryOrCreate}
+        - name: pods
+          hostPath: {path: "/var/lib/kubelet/pods", type: DirectoryOrCreate}
+        - name: registry
+          hostPath: {path: "/var/lib/kubelet/plugins_registry", type: DirectoryOrCreate}
