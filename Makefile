@@ -1,0 +1,82 @@
+# "make help" lists the targets. Programs beyond Go are installed on first use: see hack/tools.sh.
+
+CHART   := deploy/helm/listener-csi
+VERSION := $(shell sed -n 's/^appVersion: "\(.*\)"/\1/p' $(CHART)/Chart.yaml)
+IMAGE   ?= localhost/listener-csi:$(VERSION)
+ARCH    ?= $(shell go env GOARCH)
+ARCHS   ?= amd64 arm64
+E2E     ?= ./test/e2e ./test/plugin ./test/lifecycle
+
+# The same flags everywhere, so that all targets share one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS     := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
+
+# gRPC's trace pages bring in text/template, which keeps the linker from dropping unused methods.
+BUILD      := go build -tags grpcnotrace -ldflags '-s -w -X main.version=$(VERSION)'
+GENERATOR  := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
+IN_CLUSTER := go test -tags cluster -count=1 -timeout 60m -exec '$(CURDIR)/hack/cluster.sh with' $(TESTFLAGS)
+
+# The directory of the module that holds the Gateway API's CRDs.
+GATEWAY_API = $(shell go mod download sigs.k8s.io/gateway-api && go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)
+
+.PHONY: help build image push chart generate lint demo down bench FORCE
+.PHONY: test test-unit test-integration test-e2e test-faults test-workloads
+.NOTPARALLEL:
+
+help:
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 18
+
+build: ## bin/controller, bin/csi-node and bin/kubectl-listener
+	$(BUILD) -o bin/ ./cmd/...
+
+dist/linux/%: FORCE
+	GOOS=linux GOARCH=$* $(BUILD) -o $@/ ./cmd/controller ./cmd/csi-node
+
+image: dist/linux/$(ARCH) ## dist/image.tar, for ARCH=amd64 or arm64
+	go run ./hack/image -name '$(IMAGE)' -save dist/image.tar $<
+
+push: $(ARCHS:%=dist/linux/%) ## send the image, for both architectures, to IMAGE=registry/name:tag
+	$(if $(filter file,$(origin IMAGE)),$(error name the destination: make push IMAGE=registry.example.com/listener-csi:$(VERSION)))
+	go run ./hack/image -name '$(IMAGE)' -push $^
+
+chart: ## dist/listener-csi-VERSION.tgz
+	"$$(hack/tools.sh helm)/helm" package $(CHART) --destination dist
+
+generate: ## deep copies, CRDs and deploy/manifests
+	$(GENERATOR) object paths=./pkg/listener/v1alpha1 paths=./internal/route
+	$(GENERATOR) crd paths=./pkg/listener/v1alpha1 output:crd:dir=$(CHART)/files
+	hack/manifests.sh
+
+lint: ## go vet, golangci-lint and ShellCheck
+	go vet -tags cluster,integration ./...
+	tools=$$(hack/tools.sh lint) && "$$tools/golangci-lint" run ./... && "$$tools/shellcheck" -x $$(git ls-files '*.sh' .ci/run)
+
+demo: build image ## start a local cluster and show the product; DEMO=hdfs, hbase or trino runs that server
+	hack/demo.sh $(DEMO)
+
+down: ## remove the demo's cluster
+	hack/cluster.sh down
+	rm -rf .cluster
+
+test: test-unit test-integration test-e2e test-faults ## all tests but the workloads
+
+test-unit: ## tests that need only Go and a C compiler
+	CGO_ENABLED=1 go test -race $(TESTFLAGS) ./...
+
+test-integration: build ## the controller against a real API server
+	tools=$$(hack/tools.sh cluster) && KUBEBUILDER_ASSETS=$$tools GATEWAY_API='$(GATEWAY_API)' \
+	go test -tags integration -count=1 -parallel 8 $(TESTFLAGS) ./test/integration
+
+test-e2e: build image chart ## users' stories, through real kubelets with real traffic
+	traefik=$$(hack/tools.sh traefik) && TRAEFIK=$$traefik/traefik GATEWAY_API='$(GATEWAY_API)' \
+	$(IN_CLUSTER) -parallel 6 $(E2E)
+
+test-faults: image ## kill things at random; FAULTS=200 for a long run, SEED=n to repeat one
+	$(IN_CLUSTER) -v ./test/faults
+
+test-workloads: build image ## real HDFS, HBase and Trino
+	test/workloads/servers.sh
+	$(IN_CLUSTER) -v ./test/workloads
+
+bench: build image ## measure against the baselines, into dist/bench
+	test/bench/run.sh

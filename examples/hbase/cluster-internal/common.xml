@@ -1,0 +1,12 @@
+<configuration>
+  <property><name>hbase.cluster.distributed</name><value>true</value></property>
+  <property><name>hbase.zookeeper.quorum</name><value>hbase-zookeeper:2181</value></property>
+  <property><name>hbase.rootdir</name><value>hdfs://hdfs-namenode:8020/hbase</value></property>
+  <property><name>dfs.replication</name><value>2</value></property>
+
+  <!-- All pods start at once: wait for HDFS instead of exiting. -->
+  <property><name>ipc.client.connect.max.retries</name><value>120</value></property>
+
+  <!-- The default writer depends on the internals of particular Hadoop versions. -->
+  <property><name>hbase.wal.provider</name><value>filesystem</value></property>
+</configuration>

@@ -1,0 +1,13 @@
+<configuration xmlns:xi="http://www.w3.org/2001/XInclude">
+  <xi:include href="file:///listener/listener.xml"/>
+  <xi:include href="file:///etc/hbase/common.xml"/>
+
+  <!-- The master advertises this name, with the ports that it listens on. -->
+  <property><name>hbase.master.hostname</name><value>${listener.address}</value></property>
+  <property><name>hbase.master.ipc.address</name><value>0.0.0.0</value></property>
+  <property><name>hbase.master.port</name><value>${listener.bind-port.master}</value></property>
+  <property><name>hbase.master.info.port</name><value>${listener.bind-port.ui-http}</value></property>
+
+  <!-- HBase ignores this key. It shows the endpoint on the server's /conf page. -->
+  <property><name>hbase.listener.endpoint</name><value>${listener.endpoint.master}</value></property>
+</configuration>

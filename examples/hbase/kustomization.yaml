@@ -1,0 +1,28 @@
+# HBase for clients outside the cluster, on an unpatched image. It needs the DNS record that class.yaml states.
+# See docs/hbase.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - cluster-internal
+  - class.yaml
+patches: # The class of each role. That of the master and the RegionServers must give each pod a host name.
+  - target: {kind: StatefulSet, name: hbase-zookeeper}
+    patch: |
+      - op: replace
+        path: /spec/volumeClaimTemplates/0/metadata/annotations/listeners.stackable.tech~1listener-class
+        value: hbase-external
+  - target: {kind: StatefulSet, name: hbase-master}
+    patch: |
+      - op: replace
+        path: /spec/volumeClaimTemplates/0/metadata/annotations/listeners.stackable.tech~1listener-class
+        value: hbase-external
+  - target: {kind: StatefulSet, name: hbase-regionserver}
+    patch: |
+      - op: replace
+        path: /spec/volumeClaimTemplates/0/metadata/annotations/listeners.stackable.tech~1listener-class
+        value: hbase-external
+  - target: {kind: StatefulSet, name: hbase-rest}
+    patch: |
+      - op: replace
+        path: /spec/volumeClaimTemplates/0/metadata/annotations/listeners.stackable.tech~1listener-class
+        value: hbase-external

@@ -1,0 +1,63 @@
+# Clients learn the DataNodes' addresses from the NameNode, so each Listener may come and go with its pod.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: hdfs-datanode
+spec:
+  serviceName: hdfs-datanode
+  replicas: 2
+  podManagementPolicy: Parallel
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: hdfs
+      app.kubernetes.io/instance: hdfs
+      app.kubernetes.io/component: datanode
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: hdfs
+        app.kubernetes.io/instance: hdfs
+        app.kubernetes.io/component: datanode
+    spec:
+      securityContext: {fsGroup: 1000}
+      containers:
+        - name: datanode
+          image: apache/hadoop:3.4.1
+          command: [hdfs, datanode]
+          ports: # with a NodePort class, the pod listens on the node ports instead
+            - {name: data, containerPort: 9866}
+            - {name: ipc, containerPort: 9867}
+            - {name: http, containerPort: 9864}
+          readinessProbe:
+            exec: # tcpSocket would need the port's number in advance
+              command: [bash, -c, ". /listener/listener.env && </dev/tcp/127.0.0.1/$LISTENER_BIND_PORT_DATA"]
+            periodSeconds: 3
+          volumeMounts:
+            - {name: listener, mountPath: /listener}
+            - {name: data, mountPath: /data}
+            - {name: config, mountPath: /opt/hadoop/etc/hadoop/core-site.xml, subPath: core-site.xml}
+            - {name: config, mountPath: /opt/hadoop/etc/hadoop/hdfs-site.xml, subPath: datanode.xml}
+      volumes:
+        - name: listener
+          ephemeral:
+            volumeClaimTemplate:
+              metadata:
+                annotations:
+                  listeners.stackable.tech/listener-class: external-unstable
+                  listeners.stackable.tech/same-port: "true"
+                labels:
+                  app.kubernetes.io/name: hdfs
+                  app.kubernetes.io/instance: hdfs
+                  app.kubernetes.io/component: datanode
+              spec:
+                storageClassName: listeners.stackable.tech
+                accessModes: [ReadWriteMany]
+                resources: {requests: {storage: "1"}}
+        - name: config
+          configMap: {name: hdfs}
+  volumeClaimTemplates:
+    - metadata:
+        name: data
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: 1Gi}}

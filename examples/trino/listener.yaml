@@ -1,0 +1,13 @@
+# One Listener for the whole coordinator role. It names the only port that is exposed.
+apiVersion: listeners.stackable.tech/v1alpha1
+kind: Listener
+metadata:
+  name: trino-coordinator
+  labels:
+    app.kubernetes.io/name: trino
+    app.kubernetes.io/instance: trino
+    app.kubernetes.io/component: coordinator
+spec:
+  className: external-unstable
+  ports:
+    - {name: https, port: 8443}

@@ -1,0 +1,101 @@
+# shellcheck shell=bash
+# A node: containerd, kubelet and kube-proxy in namespaces of their own.
+
+node() { nsenter -t "$(cat "$CLUSTER_DIR/node-$1/init.pid")" -m -n -u -p -- "${@:2}"; }
+
+add_node() {
+	configure_node "$1"
+	plug_in_node "$1"
+	boot "$1" $((10 + $1))
+}
+
+reboot() {
+	await empty_namespace "$CLUSTER-node-$1"
+	remove_empty_cgroups # A starting kubelet would wait six seconds for the container of each.
+	boot "$1" "$2"
+}
+
+remove_empty_cgroups() { rmdir /sys/fs/cgroup/{,*/}k8s.io/*/ 2>/dev/null || true; }
+
+boot() {
+	address_node "$1" "$2"
+	spawn "node-$1" nsenter --net="/run/netns/$CLUSTER-node-$1" unshare -m -u -p -f --mount-proc "$SELF" node_init "$1"
+	await pgrep -P "$(cat "$CLUSTER_DIR/pid/node-$1")"
+	pgrep -P "$(cat "$CLUSTER_DIR/pid/node-$1")" >"$CLUSTER_DIR/node-$1/init.pid"
+	await node "$1" test -f /run/booted
+	await node "$1" ctr version
+	start_kubelet "$1"
+}
+
+start_kubelet() {
+	local home=$CLUSTER_DIR/node-$1
+	spawn "node-$1-kubelet" "$SELF" node "$1" kubelet --config "$home/kubelet.yaml" --kubeconfig "$KUBECONFIG" \
+		--root-dir "$KUBELET_DIR" --node-ip "$(cat "$home/ip")"
+}
+
+# The node has its own process namespace, so this sees no other kubelet.
+stop_kubelet() {
+	node "$1" pkill -9 --exact kubelet
+	await port_is_free "$CLUSTER-node-$1" 10250
+}
+
+# node_init runs as process 1 of a node: when it ends, all of the node's processes and mounts end with it.
+node_init() {
+	local home=$CLUSTER_DIR/node-$1 log=$CLUSTER_DIR/log/node-$1 setting
+	hostname "node-$1"
+	mount --bind "$home/lib" /var/lib
+	mount --bind "$home/log" /var/log
+	mount -t tmpfs tmpfs /run
+	for setting in vm/overcommit_memory kernel/panic kernel/panic_on_oops; do # kubelet would change the host's.
+		cat /proc/sys/$setting >"/run/${setting#*/}"
+		mount --bind "/run/${setting#*/}" /proc/sys/$setting
+	done
+	mount --make-rshared /
+	containerd -c "$home/containerd.toml" >>"$log-containerd.log" 2>&1 &
+	kube-proxy --kubeconfig "$KUBECONFIG" --proxy-mode nftables --cluster-cidr "$PODS.0.0/16${DUAL_STACK:+,$PODS6::/16}" \
+		--bind-address "$(cut -d, -f1 "$home/ip")" --nodeport-addresses "$NET.0/24${DUAL_STACK:+,$NET6:/64}" --oom-score-adj 0 \
+		--conntrack-max-per-core 0 --conntrack-tcp-timeout-{established,close-wait}=0 >>"$log-proxy.log" 2>&1 &
+	touch /run/booted
+	wait
+}
+
+configure_node() {
+	local home=$CLUSTER_DIR/node-$1 ranges="[{\"subnet\": \"$PODS.$1.0/24\"}]" routes='{"dst": "0.0.0.0/0"}'
+	[ -z "$DUAL_STACK" ] || ranges+=", [{\"subnet\": \"$PODS6:$1::/64\"}]" routes+=', {"dst": "::/0"}'
+	mkdir -p "$home"/{lib,log,cni}
+	cat >"$home/containerd.toml" <<-END
+		version = 2
+		[plugins."io.containerd.internal.v1.opt"]
+		path = "/var/lib/containerd-opt"
+		[plugins."io.containerd.grpc.v1.cri"]
+		sandbox_image = "lab.test/pause:1"
+		restrict_oom_score_adj = true # without CAP_SYS_RESOURCE a score cannot be lowered
+		disable_apparmor = true
+		disable_hugetlb_controller = true
+		cni = { bin_dir = "${TOOLS%/bin}/lib/cni", conf_dir = "$home/cni" }
+	END
+	cat >"$home/cni/10-pods.conflist" <<-END
+		{"cniVersion": "1.0.0", "name": "pods", "plugins": [
+		 {"type": "ptp", "ipam": {"type": "host-local", "ranges": [$ranges], "routes": [$routes]}}]}
+	END
+	cat >"$home/kubelet.yaml" <<-END
+		apiVersion: kubelet.config.k8s.io/v1beta1
+		kind: KubeletConfiguration
+		featureGates:
+		  KubeletInUserNamespace: true # tolerate refused sysctls, rlimits and OOM scores
+		  KubeletCrashLoopBackOffMax: true
+		crashLoopBackOff: {maxContainerRestartPeriod: 2s} # the fault test kills a container many times
+		authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
+		authorization: {mode: AlwaysAllow}
+		cgroupsPerQOS: false
+		enforceNodeAllocatable: []
+		clusterDomain: cluster.local
+		clusterDNS: [$NET.1]
+		resolvConf: ""
+		maxPods: 200
+		failSwapOn: false
+		imageGCHighThresholdPercent: 100 # a collected image could not be pulled again
+		evictionHard: {nodefs.available: 0%}
+		volumePluginDir: /var/lib/flex
+	END
+}
