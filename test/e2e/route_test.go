@@ -1,0 +1,134 @@
+//go:build cluster
+
+package e2e
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/listener-csi/listener-csi/internal/testcluster"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+// tlsServer returns a pod that serves its name over TLS, with a certificate for the names in its volume.
+// It borrows openssl from the node.
+func tlsServer(name, class string) *corev1.Pod {
+	pod := testcluster.Server(name, testcluster.Inline("listener-class="+class))
+	fromNode(&pod.Spec, `. /listener/listener.env; cd /tmp; hostname >name
+		openssl req -x509 -newkey ed25519 -nodes -subj /CN=pod -addext "subjectAltName=$LISTENER_SANS" -keyout key -out cert -config /dev/null
+		exec openssl s_server -accept 8080 -key key -cert cert -WWW -quiet`)
+	return pod
+}
+
+// fromNode has a pod run a script with the node's programs and libraries.
+func fromNode(spec *corev1.PodSpec, script string, more ...string) {
+	c := &spec.Containers[0]
+	c.Command = []string{"sh", "-ec", "PATH=$PATH:/usr/bin; " + script}
+	for i, dir := range append(more, "/usr", "/lib") {
+		name := fmt.Sprint("node-", i)
+		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: dir, ReadOnly: true})
+		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: dir}}})
+	}
+}
+
+// reachOverTLS checks that a pod answers under the name in its volume, with its own certificate for that name.
+// ip is what the administrator's wildcard DNS record would give.
+func reachOverTLS(s *testcluster.Space, pod, ip string) (endpoint string) {
+	s.T.Helper()
+	s.AwaitPod(pod)
+	endpoint = s.Endpoint(pod)
+	s.Eventually(func(c *assert.CollectT) {
+		certificate, err := s.TryKubectl("exec", pod, "--", "cat", "/tmp/cert")
+		require.NoError(c, err)
+		transport := resolvingTo(ip)
+		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
+		transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(certificate))
+		answer, err := testcluster.Fetch(s.T.Context(), transport, "https://"+endpoint+"/name")
+		require.NoError(c, err)
+		assert.Equal(c, pod, answer)
+	})
+	return endpoint
+}
+
+func resolvingTo(ip string) *http.Transport {
+	return &http.Transport{DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+		_, port, _ := net.SplitHostPort(address)
+		return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(ip, port))
+	}}
+}
+
+func TestRoutePassesTLSThroughToEachPod(t *testing.T) {
+	s := story(t)
+	s.InstallRouteAPI()
+	startRouter(s)
+	generated := s.Class("{serviceType: ClusterIP, openshiftRoute: {}}")
+	fixed := s.Class(`{serviceType: OpenShiftRoute, openshiftRoute: {host: "db.{namespace}.example.com"}}`)
+	long := strings.Repeat("long", 15)
+	s.Create(tlsServer("short", generated), tlsServer(long, generated), tlsServer("first", fixed))
+
+	assert.Equal(t, "short-listener-"+s.Name+".apps.example.com:443", reachOverTLS(s, "short", routerAddress))
+	reachOverTLS(s, long, routerAddress)
+	assert.Equal(t, "db."+s.Name+".example.com:443", reachOverTLS(s, "first", routerAddress))
+
+	s.Create(tlsServer("second", fixed))
+	s.AwaitEvent("Pod/second", v1alpha1.ReasonRouteRejected, "HostAlreadyClaimed")
+	testcluster.Edit(s, fixed, func(c *v1alpha1.ListenerClass) { c.Spec.OpenShiftRoute.Host = "{pod}.{namespace}.example.com" })
+	reachOverTLS(s, "second", routerAddress)
+	s.AwaitAddress("first", "first."+s.Name+".example.com")
+}
+
+const gateway = `---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: traefik},
+ roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: default, namespace: $NAMESPACE}]}
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: traefik}, spec: {controllerName: traefik.io/gateway-controller}}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: edge}
+spec:
+  gatewayClassName: traefik
+  listeners:
+    - {name: tls, protocol: TLS, port: 8443, tls: {mode: Passthrough}, allowedRoutes: {namespaces: {from: All}}}
+    - {name: web, protocol: HTTP, port: 8000, allowedRoutes: {namespaces: {from: All}}}`
+
+func TestThreePodsShareOneTraefikGateway(t *testing.T) {
+	s, infra := story(t), testcluster.New(t)
+	program := os.Getenv("TRAEFIK")
+	require.FileExists(t, program, "run this through make test-e2e")
+	infra.InstallGatewayAPI()
+	infra.Apply(gateway)
+	traefik := testcluster.Server("traefik", testcluster.Inline(balancer))
+	traefik.Spec.Containers[0].Ports = []corev1.ContainerPort{{Name: "tls", ContainerPort: 8443}, {Name: "http", ContainerPort: 8000}}
+	fromNode(&traefik.Spec, "exec "+program+" --global.checkNewVersion=false --global.sendAnonymousUsage=false"+
+		" --entryPoints.tls.address=:8443 --entryPoints.web.address=:8000 --providers.kubernetesGateway", filepath.Dir(program))
+	infra.Create(traefik)
+	ip := infra.AwaitListener("traefik-listener", v1alpha1.ReasonReady).Status.IngressAddresses[0].Address
+
+	class := func(protocol string) string {
+		return s.Class(fmt.Sprintf(`{serviceType: ClusterIP, gateway: {parentRef: {name: edge, namespace: %s}, protocol: %s, host: "{pod}.{namespace}.example.com"}}`, infra.Name, protocol))
+	}
+	s.Create(testcluster.StatefulSet(tlsServer("db", class("TLS")), 3), testcluster.Server("web", testcluster.Inline("listener-class="+class("HTTP"))))
+	for _, pod := range []string{"db-0", "db-1", "db-2"} {
+		assert.Equal(t, pod+"."+s.Name+".example.com:8443", reachOverTLS(s, pod, ip))
+	}
+	s.AwaitPod("web")
+	endpoint := s.Endpoint("web")
+	s.Eventually(func(c *assert.CollectT) {
+		answer, err := testcluster.Fetch(t.Context(), resolvingTo(ip), "http://"+endpoint)
+		require.NoError(c, err)
+		assert.Equal(c, "web", answer)
+	})
+}

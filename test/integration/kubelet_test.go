@@ -1,0 +1,85 @@
+//go:build integration
+
+package integration
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/listener-csi/listener-csi/internal/testcluster"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+// The helpers here do what the scheduler and kubelet would.
+
+const httpPort = "ports: [{name: http, port: 8080}]"
+
+func parallel(t *testing.T) *testcluster.Space {
+	t.Helper()
+	t.Parallel()
+	return alone(t)
+}
+
+func alone(t *testing.T) *testcluster.Space {
+	t.Helper()
+	s := testcluster.New(t)
+	s.Patience = 40 * time.Second
+	return s
+}
+
+func addNode(s *testcluster.Space, suffix, ip string) *corev1.Node {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.Name + "-" + suffix}}
+	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: ip}, {Type: corev1.NodeHostName, Address: suffix + ".example.com"}}
+	s.Create(node)
+	return node
+}
+
+func schedule(s *testcluster.Space, node *corev1.Node, pod *corev1.Pod) *corev1.Pod {
+	pod.Spec.NodeName = node.Name
+	s.Create(pod)
+	return pod
+}
+
+// start runs a pod once it has its addresses, and returns the entry of its volume.
+func start(s *testcluster.Space, pod *corev1.Pod) v1alpha1.PodListener {
+	s.T.Helper()
+	entry := s.AwaitPodListeners(pod, v1alpha1.ReasonReady).Spec.Listeners["listener"]
+	testcluster.EditStatus(s, pod.Name, func(p *corev1.Pod) { p.Status.Phase, p.Status.PodIP = corev1.PodRunning, "198.19.0.1" })
+	return entry
+}
+
+func kill(s *testcluster.Space, pod *corev1.Pod) {
+	require.NoError(s.T, s.Client.Delete(s.T.Context(), pod, client.GracePeriodSeconds(0)))
+}
+
+func hosts(addresses []v1alpha1.IngressAddress) []string {
+	var names []string
+	for _, a := range addresses {
+		names = append(names, a.Address)
+	}
+	return names
+}
+
+func awaitHosts(s *testcluster.Space, listener string, want ...string) *v1alpha1.Listener {
+	s.T.Helper()
+	return testcluster.Await(s, listener, func(c *assert.CollectT, l *v1alpha1.Listener) {
+		assert.Equal(c, want, hosts(l.Status.IngressAddresses))
+	})
+}
+
+func awaitPodHosts(s *testcluster.Space, pod *corev1.Pod, want ...string) {
+	s.T.Helper()
+	testcluster.Await(s, v1alpha1.PodListenersName(pod.UID), func(c *assert.CollectT, p *v1alpha1.PodListeners) {
+		assert.Equal(c, want, hosts(p.Spec.Listeners["listener"].IngressAddresses))
+	})
+}
+
+func plainService(name string, ports ...corev1.ServicePort) *corev1.Service {
+	return &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeNodePort, Ports: ports}}
+}

@@ -1,0 +1,106 @@
+//go:build integration
+
+// Package integration runs the built controller, under the shipped RBAC, against a real API server.
+// There is no scheduler, kubelet or garbage collector here: the tests write Nodes and pod status themselves.
+//
+// Tests that restart the controller or need the server to themselves are not parallel, so they run first, alone.
+package integration
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/listener-csi/listener-csi/internal/testcluster"
+)
+
+const firstNodePort, lastNodePort = 31000, 31149
+
+const auditPolicy = `
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules: [{level: Metadata, userGroups: ["system:serviceaccounts:listener-system"]}]`
+
+var (
+	dir string
+	// account is the connection of the controller's ServiceAccount.
+	account *rest.Config
+	running *controller
+)
+
+func TestMain(m *testing.M) {
+	if err := run(m); err != nil {
+		fmt.Fprintf(os.Stderr, "%v\nThe controller's log and the audit log are in %s.\n", err, dir)
+		os.Exit(1)
+	}
+}
+
+func run(m *testing.M) (err error) {
+	if dir, err = os.MkdirTemp("", "listener-integration"); err != nil {
+		return err
+	}
+	server := &envtest.Environment{UseExistingCluster: new(false)}
+	server.ControlPlane.GetAPIServer().Configure().
+		Set("service-cluster-ip-range", "198.18.128.0/18").
+		Set("service-node-port-range", fmt.Sprintf("%d-%d", firstNodePort, lastNodePort)).
+		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
+		Set("audit-policy-file", filepath.Join(dir, "audit.yaml")).
+		Set("audit-log-path", filepath.Join(dir, "log", "audit.log"))
+	if err := os.WriteFile(filepath.Join(dir, "audit.yaml"), []byte(auditPolicy), 0o600); err != nil {
+		return err
+	}
+	admin, err := server.Start()
+	if err != nil {
+		return fmt.Errorf("start the API server (run this through make test-integration): %w", err)
+	}
+	defer func() { err = errors.Join(err, server.Stop()) }()
+	if err := install(server.KubeConfig, admin); err != nil {
+		return err
+	}
+	if running, err = startController(account); err != nil {
+		return err
+	}
+	code := m.Run()
+	if err := running.stop(); err != nil || code != 0 {
+		return errors.Join(errors.New("FAIL"), err)
+	}
+	if flag.Lookup("test.run").Value.String() == "" {
+		if err := checkEveryVerbWasNeeded(); err != nil {
+			return err
+		}
+	}
+	return os.RemoveAll(dir)
+}
+
+func install(kubeconfig []byte, admin *rest.Config) error {
+	if err := errors.Join(
+		os.WriteFile(filepath.Join(dir, "kubeconfig"), kubeconfig, 0o600),
+		os.Setenv("CLUSTER_DIR", dir),
+		os.Setenv("KUBECONFIG", filepath.Join(dir, "kubeconfig")),
+		os.Setenv("KUBECACHEDIR", filepath.Join(dir, "cache")),
+		os.Setenv("PATH", os.Getenv("KUBEBUILDER_ASSETS")+":"+os.Getenv("PATH")),
+	); err != nil {
+		return err
+	}
+	var out string
+	for _, args := range [][]string{
+		{"apply", "--server-side", "-k", testcluster.Path("deploy/manifests")},
+		{"wait", "--for=condition=Established", "crd", "--all"},
+		{"create", "token", "-n", testcluster.System, "listener-controller"},
+	} {
+		var err error
+		if out, err = testcluster.Run("", "kubectl", args...); err != nil {
+			return err
+		}
+	}
+	account = rest.AnonymousClientConfig(admin)
+	account.BearerToken = out
+	return nil
+}

@@ -1,0 +1,83 @@
+//go:build cluster
+
+package lifecycle
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/listener-csi/listener-csi/internal/testcluster"
+	"github.com/listener-csi/listener-csi/pkg/listener"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+func TestPodTerminatesAfterThePluginDiedDuringItsPublish(t *testing.T) {
+	s := installed(t)
+	pod := testcluster.OnNode("node-1", testcluster.Server("web", testcluster.Ephemeral("listener-class="+s.Class(testcluster.ManualBalancer))))
+	s.Create(pod)
+	s.AwaitPodListeners(pod, v1alpha1.ReasonWaitingForLoadBalancer)
+	s.AwaitEvent("Pod/web", v1alpha1.ReasonWaitingForLoadBalancer)
+	s.Eventually(func(c *assert.CollectT) { // kubelet writes its record just before it calls.
+		_, err := testcluster.Run("", testcluster.Path("hack/cluster.sh"), "node", "1", "sh", "-c", "ls /var/lib/kubelet/pods/"+string(pod.UID)+"/volumes/*csi/*/vol_data.json")
+		assert.NoError(c, err)
+	})
+	s.Cluster("node", "1", "pkill", "-9", "--exact", "csi-node")
+	s.Delete(pod)
+	s.AwaitNothingLeft(pod)
+}
+
+func TestNodeRebootsWithANewAddress(t *testing.T) {
+	s := installed(t)
+	s.Create(testcluster.OnNode("node-2", testcluster.Server("web", testcluster.Ephemeral("listener-class=external-unstable"))))
+	endpoint := s.Reach("web")
+
+	s.Cluster("reboot", "2", "22")
+	defer s.Cluster("reboot", "2", "12")
+	s.AwaitOutput("web", "ls /listener/addresses/", "198.18.0.22")
+	assert.Equal(t, strings.Replace(endpoint, ".12:", ".22:", 1), s.Reach("web"))
+}
+
+func TestLostPinnedNodeIsExplainedThenReleased(t *testing.T) {
+	s := installed(t)
+	class := s.Class("{serviceType: NodePort, pinnedNodePorts: true}")
+	s.Listener("shared", "className: "+class+", "+httpPort)
+	s.Create(testcluster.OnNode("node-1", testcluster.Server("stays", testcluster.Ephemeral("listener-name=shared"))))
+	s.Reach("stays")
+	s.Kubectl("cordon", "node-1")
+	s.Create(testcluster.Persistent("own", 1, "listener-class="+class), testcluster.Persistent("joined", 1, "listener-name=shared"))
+	endpoint := s.Reach("own-0")
+	s.Reach("joined-0")
+	s.Kubectl("uncordon", "node-1")
+	own := s.AwaitListener("listener-own-0", v1alpha1.ReasonReady)
+
+	s.Cluster("stop", "kubelet", "2")
+	defer s.Cluster("reboot", "2", "12")
+	s.Kubectl("delete", "node", "node-2")
+	for _, space := range []*testcluster.Space{s, s.In(testcluster.System)} { // as the pod collector does, a minute later
+		space.Kubectl("delete", "pods", "--field-selector=spec.nodeName=node-2", "--force")
+	}
+	for _, pod := range []string{"own-0", "joined-0"} {
+		s.AwaitEvent("Pod/"+pod, v1alpha1.ReasonPinnedNodeGone, `"node-2"`, fmt.Sprintf(`claim "listener-%s"`, pod), "delete the claim", "releasePinAfter")
+	}
+	testcluster.Await(s, "shared", func(c *assert.CollectT, l *v1alpha1.Listener) {
+		if assert.Len(c, l.Status.IngressAddresses, 1) {
+			assert.Equal(c, "198.18.0.11", l.Status.IngressAddresses[0].Address)
+		}
+	})
+
+	testcluster.Edit(s, class, func(c *v1alpha1.ListenerClass) { c.Spec.ReleasePinAfter = &metav1.Duration{Duration: time.Second} })
+	assert.Equal(t, strings.Replace(endpoint, ".12:", ".11:", 1), s.Reach("own-0"))
+	s.Reach("joined-0")
+	assert.Equal(t, own.UID, s.AwaitListener("listener-own-0", v1alpha1.ReasonReady).UID)
+	claim := testcluster.Get[corev1.PersistentVolumeClaim](s, "listener-own-0")
+	assert.Equal(t, corev1.ClaimBound, claim.Status.Phase)
+	testcluster.Await(s, claim.Spec.VolumeName, func(c *assert.CollectT, pv *corev1.PersistentVolume) {
+		assert.Equal(c, "node-1", listener.PinnedNode(pv))
+	})
+}

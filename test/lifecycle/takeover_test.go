@@ -1,0 +1,94 @@
+//go:build cluster
+
+package lifecycle
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/listener-csi/listener-csi/internal/testcluster"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+func TestTakeoverWithKubectl(t *testing.T) { takeOver(t, "2. Or install with kubectl", "kubectl") }
+func TestTakeoverWithHelm(t *testing.T)    { takeOver(t, "2. Install with Helm", "Helm") }
+
+func takeOver(t *testing.T, install, uninstall string) {
+	t.Helper()
+	s := testcluster.New(t)
+	_, err := testcluster.Run("", "helm", "uninstall", "listener-csi", "-n", testcluster.System, "--ignore-not-found", "--wait")
+	require.NoError(t, err)
+	s.Kubectl("delete", "crd", "--all")
+	stopStackable := installStackable(s)
+
+	annotated := ", serviceAnnotations: {example.com/from-class: 'yes'}}"
+	volumes := []inherited{
+		{pod: "pinned-0", claim: "listener-pinned-0", listener: "listener-pinned-0", serviceType: "NodePort", class: s.Class("{serviceType: NodePort, pinnedNodePorts: true" + annotated)},
+		{pod: "joined", claim: "joined-listener", listener: "shared", serviceType: "LoadBalancer", class: s.Class("{serviceType: LoadBalancer" + annotated), byName: true},
+	}
+	pinned, joined := testcluster.Persistent("pinned", 1, "listener-class="+volumes[0].class), testcluster.Server("joined", testcluster.Ephemeral("listener-name=shared"))
+	for _, spec := range []*corev1.PodSpec{&pinned.Spec.Template.Spec, &joined.Spec} {
+		spec.NodeSelector = map[string]string{corev1.LabelHostname: "node-1"}
+		spec.SecurityContext = &corev1.PodSecurityContext{FSGroup: new(int64(1000))}
+		spec.Containers[0].Command = []string{"sh", "-c", "hostname >/tmp/index.html; exec httpd -f -h /tmp -p 8080"}
+		spec.InitContainers = []corev1.Container{{
+			Name: "sidecar", Image: "busybox:1", Command: []string{"sleep", "9999"}, RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
+			Ports: []corev1.ContainerPort{{Name: "admin", ContainerPort: 9901}},
+		}}
+	}
+	s.Create(pinned, joined)
+	var checks []func()
+	for _, v := range volumes {
+		v.provide(s)
+	}
+	for _, v := range volumes {
+		checks = append(checks, keepAsking(s, v.pod), s.WatchFiles(v.pod), staysAsItIs(s, v))
+		require.Equal(t, "directory\n", s.Exec(v.pod, "stat -c %F /listener/addresses"))
+	}
+
+	stopStackable()
+	follow(t, "takeover.md", "1. Remove the old operator")
+	follow(t, "takeover.md", install)
+	require.NoError(t, testcluster.AwaitInstallation())
+	for _, v := range volumes {
+		s.AwaitOutput(v.pod, ". /listener/listener.env; echo $LISTENER_ENDPOINT_HTTP", s.Endpoint(v.pod))
+		s.NoEvent("Pod/"+v.pod, "AddressChanged")
+	}
+	for _, check := range checks {
+		check()
+	}
+
+	// What was inherited now gets updates, and loses a field that Stackable's manager applied.
+	for _, v := range volumes {
+		testcluster.Edit(s, v.class, func(c *v1alpha1.ListenerClass) {
+			c.Spec.ServiceAnnotations, c.Spec.AdvertisedHost = nil, "db.example.com"
+		})
+		s.AwaitOutput(v.pod, "ls /listener/addresses/", "db.example.com")
+		assert.NotContains(t, testcluster.Get[corev1.Service](s, v.listener).Annotations, "example.com/from-class")
+	}
+
+	pods := []*corev1.Pod{s.AwaitPod("pinned-0"), s.AwaitPod("joined")}
+	s.Delete(pinned, joined, testcluster.Get[corev1.PersistentVolumeClaim](s, "listener-pinned-0"), testcluster.Get[v1alpha1.Listener](s, "shared"))
+	s.AwaitNothingLeft(pods...)
+
+	follow(t, "install.md", uninstall)
+	testcluster.Get[v1alpha1.ListenerClass](s, volumes[0].class)
+	s.Kubectl("delete", "crd", "--all")
+}
+
+// staysAsItIs returns a check that listener-csi serves a volume with the Service and the addresses that it has now.
+func staysAsItIs(s *testcluster.Space, v inherited) func() {
+	service, listener := testcluster.Get[corev1.Service](s, v.listener), testcluster.Get[v1alpha1.Listener](s, v.listener)
+	return func() {
+		serviceNow, listenerNow := testcluster.Get[corev1.Service](s, v.listener), s.AwaitListener(v.listener, v1alpha1.ReasonReady)
+		assert.Equal(s.T, service.UID, serviceNow.UID)
+		assert.Equal(s.T, service.Spec, serviceNow.Spec)
+		assert.Equal(s.T, service.Labels, serviceNow.Labels)
+		assert.Equal(s.T, listener.UID, listenerNow.UID)
+		assert.Equal(s.T, listener.Labels, listenerNow.Labels)
+		assert.Equal(s.T, listener.Status.IngressAddresses, listenerNow.Status.IngressAddresses)
+	}
+}

@@ -1,0 +1,81 @@
+//go:build cluster
+
+package lifecycle
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/listener-csi/listener-csi/internal/testcluster"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+func TestUpgradeAndUninstallDisturbNoRunningPod(t *testing.T) {
+	s := installed(t)
+	s.Create(
+		testcluster.Persistent("db", 1, "listener-class=external-unstable"),
+		testcluster.Server("web", testcluster.Inline("listener-class="+s.Class(testcluster.ManualBalancer))),
+	)
+	s.SetBalancer("web-listener", "198.18.64.128")
+	defer keepAsking(s, "db-0")()
+	defer s.WatchFiles("db-0")()
+	s.Reach("web")
+
+	system := s.In(testcluster.System)
+	before := system.Kubectl("get", "pods", "-o", "name")
+	installed(t, "--set logLevel=2")
+	require.NotEqual(t, before, system.Kubectl("get", "pods", "-o", "name"))
+	s.SetBalancer("web-listener", "198.18.64.129")
+	s.AwaitAddress("web", "198.18.64.129")
+
+	follow(t, "install.md", "Helm")
+	s.AwaitListener("listener-db-0", v1alpha1.ReasonReady)
+	s.SetBalancer("web-listener", "198.18.64.130")
+	s.AwaitAddress("web", "198.18.64.129")
+	installed(t)
+	s.AwaitAddress("web", "198.18.64.130")
+
+	calls, err := testcluster.Calls(func(c testcluster.Call) bool {
+		return c.Account() == "listener-csi-node" && c.Verb != "watch" && c.Verb != "list"
+	})
+	require.NoError(t, err)
+	assert.Empty(t, calls, "the node plugin only watches")
+}
+
+func TestWrongKubeletDirNamesTheSetting(t *testing.T) {
+	s := installed(t)
+	follow(t, "install.md", "With Helm", "--set kubeletDir=/var/lib/elsewhere --wait=false")
+	s.Eventually(func(c *assert.CollectT) {
+		description, err := s.In(testcluster.System).TryKubectl("describe", "pods", "-l", "app.kubernetes.io/component=node")
+		require.NoError(c, err)
+		assert.Contains(c, description, "set the Helm value kubeletDir to kubelet's --root-dir")
+	})
+}
+
+func TestChartTakesValuesAsPeopleTypeThem(t *testing.T) {
+	render := func(flags ...string) (string, error) {
+		return testcluster.Run("", "helm", append([]string{"template", testcluster.Path("deploy/helm/listener-csi"), "--kube-version=1.34.0"}, flags...)...)
+	}
+	clean, err := render("--set=preset=stable-nodes,kubeletDir=/data/kubelet")
+	require.NoError(t, err)
+	typed, err := render("--set=preset= Stable-Nodes,kubeletDir=/data/kubelet/ ")
+	require.NoError(t, err)
+	assert.Equal(t, clean, typed)
+	assert.NotContains(t, clean, "SecurityContextConstraints")
+
+	openShift, err := render("--api-versions=security.openshift.io/v1")
+	require.NoError(t, err)
+	assert.Contains(t, openShift, "kind: SecurityContextConstraints")
+
+	for value, message := range map[string]string{
+		"preset=stable":        "use ephemeral-nodes, stable-nodes or none",
+		"kubeletDir=kubelet":   "not an absolute path",
+		"controller.replica=3": "replica",
+		"kubeletdir=/data":     "kubeletdir",
+	} {
+		_, err := render("--set=" + value)
+		assert.ErrorContains(t, err, message)
+	}
+}
