@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Starts one product on the local cluster, uses it from outside, and leaves it running. "make demo DEMO=hdfs" calls it.
+#
+#   demo.sh hdfs|hbase|trino
+set -euo pipefail
+
+HERE=$(dirname "$(readlink -f "$0")")
+PRODUCT=$(tr -d '[:space:]' <<<"${1:-}" | tr '[:upper:]' '[:lower:]')
+case $PRODUCT in
+hdfs | hbase | trino) ;;
+*) echo "there is no demo '${1:-}'; choose hdfs, hbase or trino" >&2 && exit 2 ;;
+esac
+BIN=$("$HERE/servers.sh")/bin
+STATE=${CLUSTER_DIR:?run this under hack/cluster.sh}/workloads
+
+# endpoint LISTENER PORT prints HOST:PORT, once the Listener has an address.
+endpoint() {
+	kubectl -n "$PRODUCT" wait --for=condition=Ready "listener/$1" >/dev/null
+	kubectl -n "$PRODUCT" get listener "$1" -o "jsonpath={.status.ingressAddresses[0].address}:{.status.ingressAddresses[0].ports.$2}"
+}
+
+# A server listens a little before it takes work.
+retry() {
+	local deadline=$((SECONDS + 240))
+	until "$@" 2>"$STATE/client.log"; do
+		((SECONDS < deadline)) || { cat "$STATE/client.log" >&2 && exit 1; }
+		sleep 1
+	done
+}
+
+hdfs() {
+	client=("$BIN/hdfs" dfs -fs "hdfs://$(endpoint listener-hdfs-namenode-0 rpc)" -D dfs.client.use.datanode.hostname=true)
+	head -c 20M /dev/urandom >"$STATE/random"
+	retry "${client[@]}" -D dfs.replication=2 -put -f "$STATE/random" /random
+	"${client[@]}" -cat /random | cmp - "$STATE/random"
+	echo "Wrote 20 MB to /random, and read it back."
+	client+=(-ls /)
+}
+
+hbase() {
+	client=("$BIN/hbase" Rows "$(endpoint listener-hbase-zookeeper-0 zk)" apple=red plum=blue apple plum)
+	retry "${client[@]}"
+}
+
+trino() {
+	client=("$BIN/trino-query" "https://$(endpoint trino-coordinator https)" "$STATE/ca.crt" "SELECT name FROM tpch.tiny.region")
+	retry "${client[@]}"
+}
+
+echo "Starting $PRODUCT in the namespace $PRODUCT. This takes a minute or two."
+"$HERE/deploy.sh" "$HERE/overlays/$PRODUCT" "$PRODUCT"
+echo && echo "From outside the cluster:"
+"$PRODUCT"
+echo && kubectl listener endpoints --namespace "$PRODUCT"
+echo && echo "To run the client yourself:"
+printf '  hack/cluster.sh run'
+for word in "${client[@]}"; do
+	if [[ $word = *' '* ]]; then printf " '%s'" "$word"; else printf ' %s' "$word"; fi
+done
+echo

@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# Deploys an example on the local cluster, and waits for its pods. It also supplies what a user's cluster would:
+# images, storage, DNS records and a CA. The tests and demo.sh call it, under hack/cluster.sh.
+#
+#   deploy.sh OVERLAY_DIR NAMESPACE
+set -euo pipefail
+
+HERE=$(dirname "$(readlink -f "$0")")
+OVERLAY=${1:?usage: deploy.sh OVERLAY_DIR NAMESPACE} NAMESPACE=${2:?usage: deploy.sh OVERLAY_DIR NAMESPACE}
+STATE=${CLUSTER_DIR:?run this under hack/cluster.sh}/workloads
+
+k() { kubectl --namespace "$NAMESPACE" "$@"; }
+
+load_image() {
+	[ ! -e "$STATE/image-loaded" ] || return 0
+	"$HERE/../../hack/cluster.sh" image servers:1 "$("$HERE/servers.sh")"
+	touch "$STATE/image-loaded"
+}
+
+# Both nodes see these directories, so a pod may move. No example has more than four claims for data.
+add_storage() {
+	for i in 1 2 3 4; do
+		cat <<-END
+			---
+			apiVersion: v1
+			kind: PersistentVolume
+			metadata: {name: $NAMESPACE-data-$i}
+			spec:
+			  accessModes: [ReadWriteOnce]
+			  capacity: {storage: 1Gi}
+			  hostPath: {path: $STATE/$NAMESPACE-data-$i, type: DirectoryOrCreate}
+		END
+	done | k apply -f -
+}
+
+# A hosts file has no wildcards, so this spells out the record that examples/hbase/class.yaml asks for.
+add_dns_records() {
+	local node
+	node=$(k get node node-1 -o 'jsonpath={.status.addresses[?(@.type=="InternalIP")].address}')
+	for pod in hbase-{zookeeper-0,master-0,regionserver-0,regionserver-1}; do
+		echo "$node $pod.$NAMESPACE.hbase.example.com"
+	done >>"$CLUSTER_DIR/hosts"
+}
+
+add_ca() {
+	[ -e "$STATE/ca.crt" ] ||
+		openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=demo-ca -keyout "$STATE/ca.key" -out "$STATE/ca.crt" 2>/dev/null
+	k create secret tls trino-ca --cert "$STATE/ca.crt" --key "$STATE/ca.key" --dry-run=client -o yaml | k apply -f -
+}
+
+mkdir -p "$STATE"
+{
+	load_image
+	k create namespace "$NAMESPACE" --dry-run=client -o yaml | k apply -f -
+	k wait --for=condition=Established crd/listeners.listeners.stackable.tech crd/listenerclasses.listeners.stackable.tech
+	manifests=$(kubectl kustomize "$OVERLAY")
+	[[ $manifests != *ReadWriteOnce* ]] || add_storage
+	[[ $manifests != *.hbase.example.com* ]] || add_dns_records
+	[[ $manifests != *trino-ca* ]] || add_ca
+	k apply -f - <<<"$manifests"
+} >/dev/null
+for set in $(k get statefulsets -o name); do
+	k rollout status --timeout 5m "$set" >/dev/null
+done

@@ -1,0 +1,130 @@
+//go:build cluster
+
+package workloads
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/listener-csi/listener-csi/internal/testcluster"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+const nameNodeListener = "listener-hdfs-namenode-0"
+
+var dataNodes = []string{"hdfs-datanode-0", "hdfs-datanode-1"}
+
+func TestHDFS(t *testing.T) {
+	p := deploy(t, "overlays/hdfs")
+	address := p.address(nameNodeListener) // The client is given this one address, once.
+	h := hdfs{product: p, nameNode: endpoint(address, "rpc"), web: endpoint(address, "http"), local: filepath.Join(t.TempDir(), "random")}
+	content := make([]byte, 20<<20)
+	_, _ = rand.Read(content) // It never fails.
+	require.NoError(t, os.WriteFile(h.local, content, 0o600))
+	h.sum = sha256.Sum256(content)
+
+	p.step(t, "write and read from outside", func(*testing.T) {
+		h.awaitDataNodes()
+		h.write("/first")
+		h.read("/first")
+		p.assertOutOfReach(dataNodes[0], p.address(dataNodes[0] + "-listener").Ports["data"])
+		p.assertListed(nameNodeListener, dataNodes[0]+"-listener", dataNodes[1]+"-listener")
+	})
+
+	p.step(t, "after the DataNodes are replaced", func(t *testing.T) {
+		before := testcluster.Get[v1alpha1.Listener](p.Space, dataNodes[0]+"-listener")
+		p.restart(dataNodes...)
+		assert.NotEqual(t, before.UID, testcluster.Get[v1alpha1.Listener](p.Space, before.Name).UID, "an ephemeral Listener goes with its pod")
+		h.awaitDataNodes()
+		h.write("/second")
+		h.read("/first", "/second")
+	})
+
+	p.step(t, "after the NameNode restarts", func(t *testing.T) {
+		p.restart("hdfs-namenode-0")
+		require.Equal(t, h.nameNode, p.endpoint(nameNodeListener, "rpc"))
+		h.awaitDataNodes()
+		h.write("/third")
+		h.read("/first", "/third")
+	})
+
+	p.step(t, "a write fails without same-port", func(t *testing.T) {
+		p.Kubectl("patch", "statefulset", "hdfs-datanode", "--type=json", "--patch", `[{"op": "remove", "path":
+			"/spec/template/spec/volumes/0/ephemeral/volumeClaimTemplate/metadata/annotations/listeners.stackable.tech~1same-port"}]`)
+		p.Kubectl("rollout", "status", "statefulset/hdfs-datanode", "--timeout", p.Patience.String())
+		h.awaitRegistration(func(v1alpha1.IngressAddress) int32 { return 9866 })
+
+		_, err := h.run("dfs", "-put", h.local, "/fourth")
+		require.ErrorContains(t, err, "Connection refused")
+		require.ErrorContains(t, err, "There are 2 datanode(s) running and 2 node(s) are excluded")
+	})
+}
+
+type hdfs struct {
+	product
+
+	nameNode string
+	web      string
+	local    string
+	sum      [sha256.Size]byte
+}
+
+func (h hdfs) run(tool string, args ...string) (string, error) {
+	return outside("hdfs", append([]string{
+		tool, "-fs", "hdfs://" + h.nameNode, "-D", "dfs.client.use.datanode.hostname=true", "-D", "dfs.replication=2",
+	}, args...)...)
+}
+
+// awaitDataNodes waits until the NameNode takes writes, and knows each DataNode by its Listener's address and port.
+func (h hdfs) awaitDataNodes() {
+	h.T.Helper()
+	h.awaitRegistration(func(a v1alpha1.IngressAddress) int32 { return a.Ports["data"] })
+}
+
+func (h hdfs) awaitRegistration(port func(v1alpha1.IngressAddress) int32) {
+	h.T.Helper()
+	var entries []string
+	for _, pod := range dataNodes {
+		address := h.address(pod + "-listener")
+		// The capacity comes with the first heartbeat, and only then is a DataNode given blocks.
+		entries = append(entries, fmt.Sprintf(`Name: %s:%d.*\nHostname: %s\n(.+\n)*?Configured Capacity: [1-9]`,
+			h.AwaitPod(pod).Status.PodIP, port(address), address.Address))
+	}
+	h.Eventually(func(c *assert.CollectT) {
+		report, err := h.run("dfsadmin", "-report", "-live")
+		require.NoError(c, err)
+		assert.NotContains(c, report, "Safe mode is ON")
+		for _, entry := range entries {
+			assert.Regexp(c, entry, report)
+		}
+	})
+}
+
+// write stores the file, and checks that both DataNodes have its block.
+func (h hdfs) write(path string) {
+	h.T.Helper()
+	_, err := h.run("dfs", "-put", h.local, path)
+	require.NoError(h.T, err)
+	h.Eventually(func(c *assert.CollectT) {
+		report, err := testcluster.Fetch(h.T.Context(), &http.Transport{}, "http://"+h.web+"/fsck?ugi=root&files=1&blocks=1&path="+path)
+		require.NoError(c, err)
+		assert.Contains(c, report, "len=20971520 Live_repl=2")
+	})
+}
+
+func (h hdfs) read(paths ...string) {
+	h.T.Helper()
+	for _, path := range paths {
+		content, err := h.run("dfs", "-cat", path)
+		require.NoError(h.T, err)
+		assert.Equal(h.T, h.sum, sha256.Sum256([]byte(content)), "checksum of %s", path)
+	}
+}

@@ -1,0 +1,2 @@
+<!-- Hides Jetty's own defaults, which name classes that the bundle has renamed. -->
+<web-app/>
