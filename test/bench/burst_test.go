@@ -1,0 +1,47 @@
+//go:build cluster
+
+package bench
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/listener-csi/listener-csi/internal/testcluster"
+	"github.com/listener-csi/listener-csi/test/bench/report"
+)
+
+// BenchmarkBurst times 100 pods that are created at once, until the last has started.
+func BenchmarkBurst(b *testing.B) {
+	s := onRealNodes(b)
+	figures := report.Figures{}
+	for range shrunk(3) {
+		for _, shape := range shapes {
+			for _, d := range shuffled(ours, floor) {
+				burst(s, d, shape, figures)
+				empty(s)
+			}
+		}
+	}
+	record(b, figures)
+}
+
+func burst(s *testcluster.Space, d driver, shape shape, figures report.Figures) {
+	n, figure := shrunk(100), "burst/"+shape.label+"/"+d.label
+	name := func(i int) string { return fmt.Sprintf("%s-%s-%d", d.label, shape.label, i) }
+	if d != ours {
+		// Kubernetes has the same endpoints and proxy rules to write for every driver.
+		createAll(s, n, func(i int) *corev1.Service { return newService(name(i), corev1.ServiceTypeNodePort) })
+	}
+	time.Sleep(5 * time.Second) // for the controller manager's rate limits to fill again
+	apiBefore, ownBefore, start := cpuOfPrograms(s, apiPrograms), cpuOfPrograms(s, ownPrograms), time.Now()
+	var last time.Duration
+	for _, pod := range createAll(s, n, func(i int) *corev1.Pod { return newPod(name(i), shape.volume(d, nodePort)) }) {
+		last = max(last, firstInstruction(s, pod).Sub(start))
+	}
+	figures.Add(figure, last.Seconds())
+	figures.Add(figure+"/api-cpu", cpuOfPrograms(s, apiPrograms)-apiBefore)
+	figures.Add(figure+"/own-cpu", cpuOfPrograms(s, ownPrograms)-ownBefore)
+}

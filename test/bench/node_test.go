@@ -1,0 +1,44 @@
+//go:build cluster
+
+package bench
+
+import (
+	"fmt"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/listener-csi/listener-csi/internal/testcluster"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+	"github.com/listener-csi/listener-csi/test/bench/report"
+)
+
+// BenchmarkNode reads the node plugin's peak memory with 100 volumes, and again when other nodes have 5,000.
+// It needs a cluster of its own, for a fresh plugin, and leaves its pods to end with that.
+func BenchmarkNode(b *testing.B) {
+	s := onRealNodes(b)
+	pods := createAll(s, shrunk(100), func(i int) *corev1.Pod {
+		return testcluster.OnNode("node-1", newPod(fmt.Sprint("server-", i), ours.inline(nodePort)))
+	})
+	for _, pod := range pods {
+		firstInstruction(s, pod)
+	}
+	figures := report.Figures{}
+	read := func(name string) {
+		status := s.Cluster("node", "1", "sh", "-c", `cat "/proc/$(pgrep --exact csi-node)/status"`)
+		figures.Add(name, mebibytes(b, status, "VmHWM"))
+		figures.Add(name+"/program", mebibytes(b, status, "RssFile"))
+	}
+	read("node/alone")
+
+	model := s.AwaitPodListeners(pods[0], v1alpha1.ReasonReady)
+	createAll(s, shrunk(5000), func(i int) *v1alpha1.PodListeners {
+		return &v1alpha1.PodListeners{
+			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("pod-", i), Labels: map[string]string{v1alpha1.LabelNode: nodeName(i % 500)}},
+			Spec:       *model.Spec.DeepCopy(),
+		}
+	})
+	read("node/among-others")
+	record(b, figures)
+}

@@ -1,0 +1,90 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// row is a measure with its figures, in its own unit.
+type row struct {
+	Measure  string   `json:"measure"`
+	Unit     string   `json:"unit,omitempty"`
+	Value    float64  `json:"value"`
+	Baseline *float64 `json:"baseline,omitempty"`
+	Against  string   `json:"against,omitempty"`
+	Ratio    *float64 `json:"ratio,omitempty"`
+	Model    *float64 `json:"retryModel,omitempty"`
+	Target   *float64 `json:"target,omitempty"`
+	Met      *bool    `json:"met,omitempty"`
+}
+
+// judge returns a row for each measure whose figure and baseline are there.
+func judge(figures Figures) []row {
+	var rows []row
+	for _, m := range measures() {
+		read := func(name string) *float64 {
+			value := figures.at(name, m.quantile)
+			if value != nil && m.unit == "ms" {
+				*value *= 1000
+			}
+			return value
+		}
+		judged, baseline := read(m.figure), read(m.baseline)
+		if judged == nil || m.baseline != "" && (baseline == nil || *baseline == 0) {
+			continue
+		}
+		r := row{Measure: m.title, Unit: m.unit, Value: *judged, Baseline: baseline, Against: m.against, Model: read(m.model), Target: m.target}
+		if baseline != nil {
+			r.Ratio = new(r.Value / *baseline)
+			judged = r.Ratio
+		}
+		if m.target != nil {
+			r.Met = new(*judged <= *m.target)
+		}
+		rows = append(rows, r)
+	}
+	return rows
+}
+
+func table(r results) []byte {
+	var text bytes.Buffer
+	m := r.Machine
+	fmt.Fprintf(&text, "%d cores (%s, %s), %d MiB; Kubernetes %s; %s\n\n", m.Cores, m.CPU, m.Arch, m.MemoryMiB, m.Kubernetes, m.Go)
+	text.WriteString("| Measure | listener-csi | Baseline | Ratio | Target | Met | Retry model |\n|---|--:|---|--:|--:|---|--:|\n")
+	for _, row := range r.Rows {
+		fmt.Fprintf(&text, "| %s |\n", strings.Join(row.cells(), " | "))
+	}
+	return text.Bytes()
+}
+
+func (r row) cells() []string {
+	var baseline, ratio, target, met string
+	unit := " " + r.Unit
+	if r.Ratio != nil {
+		baseline, ratio, unit = amount(r.Baseline, r.Unit)+", "+r.Against, fmt.Sprintf("%.2f", *r.Ratio), "×"
+	}
+	if r.Met != nil {
+		target, met = strings.TrimSpace(fmt.Sprintf("≤ %g%s", *r.Target, unit)), "yes"
+		if !*r.Met {
+			met = "**no**"
+		}
+	}
+	return []string{r.Measure, amount(&r.Value, r.Unit), baseline, ratio, target, met, amount(r.Model, r.Unit)}
+}
+
+// amount gives about three digits, and a count as it is.
+func amount(value *float64, unit string) string {
+	if value == nil {
+		return ""
+	}
+	decimals := 2
+	switch {
+	case *value >= 100 || *value == float64(int(*value)):
+		decimals = 0
+	case *value >= 10:
+		decimals = 1
+	}
+	return strings.TrimSpace(strconv.FormatFloat(*value, 'f', decimals, 64) + " " + unit)
+}

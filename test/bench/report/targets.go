@@ -1,0 +1,85 @@
+package report
+
+import "fmt"
+
+// measure is a row of the table, before it has figures.
+type measure struct {
+	title    string
+	unit     string
+	quantile quantile
+	// figure, baseline and model are names of figures. The last two may be empty.
+	figure, baseline, model string
+	// against says what the baseline is.
+	against string
+	// target is the highest ratio to the baseline, or the highest value if there is no baseline. It may be nil.
+	target *float64
+}
+
+var startShapes = []struct{ name, title string }{
+	{"inline", "inline"}, {"ephemeral", "generic ephemeral"}, {"first", "StatefulSet, first start"}, {"restart", "StatefulSet, restart"},
+}
+
+func measures() []measure {
+	var all []measure
+	add := func(m ...measure) { all = append(all, m...) }
+	drivers := func(title, name string, q quantile, times float64) measure {
+		return measure{title, "s", q, name + "/" + Ours, name + "/" + Floor, name + "/" + Retry, "floor", &times}
+	}
+	atMost := func(title, name, unit string, limit float64) measure {
+		return measure{title: title, unit: unit, quantile: most, figure: name, target: &limit}
+	}
+	ratio := func(title, unit, name, baseline, against string, times *float64) measure {
+		return measure{title, unit, median, name, baseline, "", against, times}
+	}
+	growth := func(title, name, unit string, times *float64) measure {
+		return ratio(title, unit, "scale/5000/"+name, "scale/500/"+name, "at 500", times)
+	}
+
+	for _, shape := range startShapes {
+		add(drivers("Pod start, "+shape.title+": median", "start/"+shape.name, median, 1.05),
+			drivers("Pod start, "+shape.title+": 95th percentile", "start/"+shape.name, p95, 1.2))
+	}
+	add(measure{title: "Pods with a FailedMount", quantile: most, figure: "start/failed-mounts/" + Ours, model: "start/failed-mounts/" + Retry, target: new(0.0)})
+	for _, delay := range BalancerDelays {
+		name := fmt.Sprintf("balancer/%d/", delay)
+		add(measure{fmt.Sprintf("Start after a load balancer that takes %d s", delay), "s", median, name + Ours, "balancer/plain", name + Retry, "plain pod", new(1.5)})
+	}
+	for _, shape := range startShapes[:2] {
+		title, name := "100 pods at once, "+shape.title, "burst/"+shape.name
+		add(drivers(title, name, median, 1.15),
+			ratio(title+": CPU of API server and etcd", "s", name+"/"+Ours+"/api-cpu", name+"/"+Floor+"/api-cpu", "floor", nil),
+			measure{title: title + ": our own CPU", unit: "s", quantile: median, figure: name + "/" + Ours + "/own-cpu"})
+	}
+	add(
+		ratio("Address change to file change", "ms", "address/file", "address/watch", "write to watcher", new(5.0)),
+		atMost("New volume: API writes", "calls/writes", "", 8),
+		atMost("New volume: API reads", "calls/reads", "", 1),
+		atMost("New volume: calls by the node plugin", "calls/node", "", 0),
+		atMost("Writes at rest, at 5,000", "scale/5000/writes/rest", "", 0),
+		atMost("Writes on a controller restart, at 5,000", "scale/5000/writes/restart", "", 0),
+		atMost("Node plugin memory, 100 volumes", "node/alone", "MiB", 24),
+		atMost("Node plugin memory, with 5,000 more on other nodes", "node/among-others", "MiB", 24),
+		atMost("Controller memory at 1,000", "scale/1000/memory", "MiB", 128),
+		atMost("Controller memory at 5,000", "scale/5000/memory", "MiB", 256),
+		growth("Converge 5,000: time", "converge/time", "s", new(12.0)),
+		growth("Converge 5,000: controller CPU", "converge/cpu", "s", new(12.0)),
+		growth("Converge 5,000: CPU of API server and etcd", "converge/api-cpu", "s", nil),
+	)
+	for _, kind := range []struct{ name, title string }{{"pod", "pod"}, {"service", "Service"}, {"node", "Node"}} {
+		// A scan would make either ten times as high. The margin is for events that the queue folds into one.
+		add(growth("One "+kind.title+" change at 5,000: reconciles", "change/"+kind.name+"/reconciles", "", new(1.1)),
+			growth("One "+kind.title+" change at 5,000: controller CPU", "change/"+kind.name+"/cpu", "ms", nil))
+	}
+	add(
+		atMost("Node heartbeat: reconciles", "scale/5000/change/heartbeat/reconciles", "", 0),
+		atMost("Status of another pod: reconciles", "scale/5000/change/other-pod/reconciles", "", 0),
+		growth("Restart at 5,000: filling the cache", "restart/fill", "s", nil),
+		ratio("New pod's address during the resync of 5,000", "s", "scale/5000/probe/resync", "scale/5000/restart/resync", "whole resync", nil),
+		measure{title: "Resync items still queued when it has that address", quantile: median, figure: "scale/5000/probe/overtaken"},
+		measure{title: "3,000 pods arrive: all have addresses", unit: "s", quantile: median, figure: "churn/arrive"},
+		measure{title: "3,000 pods leave: all is cleaned up", unit: "s", quantile: median, figure: "churn/leave"},
+		ratio("3,000 pods come and go: controller memory", "MiB", "churn/memory", "churn/limit", "shipped limit", new(1.0)),
+		atMost("3,000 pods come and go: objects left", "churn/left", "", 0),
+	)
+	return all
+}

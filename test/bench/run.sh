@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Runs the benchmark, or some of its parts, into dist/bench. docs/performance.md has the method.
+#
+#   run.sh [PART...]     after "make build image"; a part that is run again replaces its figures
+#
+# On real nodes:       start balancer address calls burst node
+# On simulated nodes:  500 1000 5000 churn
+#
+# SHRINK=10 divides every count and delay by 10, to try out a change, and writes to dist/bench/trial.
+# CONTROLLER=/path/to/program puts another build of the controller on the simulated nodes.
+set -euo pipefail
+
+cd "$(dirname "$0")"
+root=$(cd ../.. && pwd)
+out=$root/dist/bench${SHRINK:+/trial}
+if (($# == 0)); then
+	rm -f "$out/results.json"
+	set -- start balancer address calls burst node 500 1000 5000 churn
+fi
+
+real=() node='' simulated=()
+for part in "${@,,}"; do
+	case $part in
+	start | balancer | address | calls | burst) real+=("${part^}") ;;
+	node) node=1 ;;
+	500 | 1000 | 5000) simulated+=("Scale$part") ;;
+	churn) simulated+=(Churn) ;;
+	*) echo "$0: there is no part \"$part\"" >&2 && sed -n '4,10s/^# \?//p' "${0##*/}" >&2 && exit 2 ;;
+	esac
+done
+
+mkdir -p "$out"
+go test -c -tags cluster -o "$root/bin/bench" .
+
+# A part that fails does not cost the figures of the others.
+status=0
+measure() {
+	local IFS='|'
+	"$root/hack/cluster.sh" with "$root/bin/bench" -test.v -test.benchtime 1x -test.bench "^Benchmark($*)\$" \
+		-out "$out" -shrink "${SHRINK:-1}" || status=1
+}
+
+((${#real[@]} == 0)) || measure "${real[@]}"
+[ -z "$node" ] || measure Node
+# Simulated nodes send no heartbeats, and have no kube-proxy to read endpoints.
+for part in "${simulated[@]}"; do
+	NODES=0 CONTROLLER_MANAGER_FLAGS="--kube-api-qps=1000 --kube-api-burst=1000
+		--controllers=*,-node-lifecycle-controller,-endpoints-controller,-endpointslice-controller" measure "$part"
+done
+cat "$out/table.md"
+exit $status
