@@ -19,7 +19,7 @@ IN_CLUSTER := go test -tags cluster -count=1 -timeout 60m -exec '$(CURDIR)/hack/
 # The directory of the module that holds the Gateway API's CRDs.
 GATEWAY_API = $(shell go mod download sigs.k8s.io/gateway-api && go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)
 
-.PHONY: help build image push chart generate lint demo down bench FORCE
+.PHONY: help build image push destination chart generate lint demo down bench FORCE
 .PHONY: test test-unit test-integration test-e2e test-faults test-workloads
 .NOTPARALLEL:
 
@@ -35,9 +35,11 @@ dist/linux/%: FORCE
 image: dist/linux/$(ARCH) ## dist/image.tar, for ARCH=amd64 or arm64
 	go run ./hack/image -name '$(IMAGE)' -save dist/image.tar $<
 
-push: $(ARCHS:%=dist/linux/%) ## send the image, for both architectures, to IMAGE=registry/name:tag
+push: destination $(ARCHS:%=dist/linux/%) ## send the image, for both architectures, to IMAGE=registry/name:tag
+	go run ./hack/image -name '$(IMAGE)' -push $(filter dist/%,$^)
+
+destination:
 	$(if $(filter file,$(origin IMAGE)),$(error name the destination: make push IMAGE=registry.example.com/listener-csi:$(VERSION)))
-	go run ./hack/image -name '$(IMAGE)' -push $^
 
 chart: ## dist/listener-csi-VERSION.tgz
 	"$$(hack/tools.sh helm)/helm" package $(CHART) --destination dist
