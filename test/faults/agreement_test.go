@@ -19,14 +19,21 @@ import (
 )
 
 // awaitAgreement waits until each pod's files, its PodListeners, its Listener's status and its Service say the same,
-// and the pod answers there.
-func (r *run) awaitAgreement() {
+// and returns that endpoint by the pod's name.
+func (r *run) awaitAgreement() map[string]string {
+	endpoints := map[string]string{}
 	for _, set := range r.sets {
 		for ordinal := range replicas {
-			name, endpoint := fmt.Sprint(set.Name, "-", ordinal), ""
-			r.Eventually(func(c *assert.CollectT) { endpoint = r.agreedEndpoint(c, name) })
-			r.AwaitAnswer(endpoint, name)
+			name := fmt.Sprint(set.Name, "-", ordinal)
+			r.Eventually(func(c *assert.CollectT) { endpoints[name] = r.agreedEndpoint(c, name) })
 		}
+	}
+	return endpoints
+}
+
+func (r *run) awaitAnswers(endpoints map[string]string) {
+	for name, endpoint := range endpoints {
+		r.AwaitAnswer(endpoint, name)
 	}
 }
 
@@ -64,7 +71,7 @@ func (r *run) agreedEndpoint(c *assert.CollectT, name string) string {
 // checkAtRest waits for ten seconds in which the controller, with a leader, writes nothing.
 func (r *run) checkAtRest() {
 	r.SetBalancer("shared", "198.18.64.250") // Only a leader can follow this.
-	r.awaitAgreement()
+	r.awaitAnswers(r.awaitAgreement())
 	writes, since := 0, time.Now()
 	r.Eventually(func(c *assert.CollectT) {
 		calls, err := testcluster.Calls(testcluster.Call.IsWrite)

@@ -56,7 +56,7 @@ func TestRandomFaults(t *testing.T) {
 	r := &run{Space: testcluster.New(t), random: rand.New(rand.NewPCG(seed, 0)), reads: t.TempDir()}
 	r.Patience = 4 * time.Minute // kubelet's backoff alone can reach two.
 	r.startWorkloads()
-	r.awaitAgreement()
+	r.awaitAnswers(r.awaitAgreement())
 
 	faults := []struct {
 		name   string
@@ -76,8 +76,9 @@ func TestRandomFaults(t *testing.T) {
 		t.Logf("fault %d kills %s", i+1, fault.name)
 		fault.strike(node)
 		if (i+1)%burst == 0 || i+1 == count {
-			r.clearBackoffOfKubernetes()
-			r.awaitAgreement()
+			endpoints := r.awaitAgreement()
+			r.clearBackoffOfKubernetes() // Not sooner: its writes could wake our controller, and hide an event that it missed.
+			r.awaitAnswers(endpoints)
 		}
 	}
 	r.checkAtRest()
