@@ -56,6 +56,7 @@ func (s *scale) converge() *scale {
 	s.add("converge/time", ready.Sub(start).Seconds())
 	s.add("converge/cpu", s.controller.cpu())
 	s.add("converge/api-cpu", cpuOfPrograms(s.Space, apiPrograms)-apiBefore)
+	s.add("converge/reconciles", s.controller.scrape().reconciles())
 	s.awaitClaims(len(s.pods), isBound)
 	inParallel(s.Space, len(s.pods), func(i int) error { return s.run(i, s.pods[i]) })
 	m, _ := s.controller.settle()
