@@ -37,7 +37,11 @@ hdfs() {
 	client+=(-ls /)
 }
 
+# A RegionServer that a client calls while it is starting can hang.
+master_has_started() { [[ $(kubectl -n hbase logs hbase-master-0 --container hbase) = *"Master has completed initialization"* ]]; }
+
 hbase() {
+	retry master_has_started
 	client=("$BIN/hbase" Rows "$(endpoint listener-hbase-zookeeper-0 zk)" apple=red plum=blue apple plum)
 	retry "${client[@]}"
 }

@@ -74,9 +74,16 @@ func regionServers(p product) []string {
 	return []string{p.endpoint(regionServerListeners[0], "regionserver"), p.endpoint(regionServerListeners[1], "regionserver")}
 }
 
-// awaitRows runs the client until it prints want: the servers listen well before the master takes work.
+// awaitRows runs the client until it prints want. The servers listen well before the master takes work, and a
+// RegionServer that a client calls while it is starting can hang, so the first try waits for the master.
 func awaitRows(p product, rows func(...string) (string, error), args string, want ...string) {
 	p.T.Helper()
+	p.Eventually(func(c *assert.CollectT) {
+		log, err := p.TryKubectl("logs", "hbase-master-0", "--container", "hbase")
+		require.NoError(c, err)
+		started := strings.Contains(log, "Master has completed initialization")
+		assert.True(c, started, "the master is still starting")
+	})
 	p.Eventually(func(c *assert.CollectT) {
 		out, err := rows(strings.Fields(args)...)
 		require.NoError(c, err)
