@@ -49,6 +49,9 @@ generate: ## deep copies, CRDs and deploy/manifests
 	$(GENERATOR) crd paths=./pkg/listener/v1alpha1 output:crd:dir=$(CHART)/files
 	hack/manifests.sh
 
+# A shared cache replays findings under the paths of another checkout, which our exclusions do not match.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
+
 lint: ## go vet, golangci-lint and ShellCheck
 	go vet -tags cluster,integration ./...
 	tools=$$(hack/tools.sh lint) && "$$tools/golangci-lint" run ./... && "$$tools/shellcheck" -x $$(git ls-files '*.sh' .ci/run)
