@@ -7,6 +7,7 @@ import (
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 
+	"github.com/listener-csi/listener-csi/internal/reconnect"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -17,6 +18,7 @@ func podListenersOf(config *rest.Config, node string) (toolscache.ListerWatcher,
 		return nil, err
 	}
 	config = rest.CopyConfig(config)
+	config.Wrap(reconnect.Watches)
 	config.APIPath, config.GroupVersion = "/apis", &v1alpha1.GroupVersion
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	client, err := rest.RESTClientFor(config)
