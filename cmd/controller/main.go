@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
+	"github.com/listener-csi/listener-csi/internal/leadership"
 	"github.com/listener-csi/listener-csi/internal/logging"
 	"github.com/listener-csi/listener-csi/internal/version"
 	"github.com/listener-csi/listener-csi/pkg/listener/controller"
@@ -26,8 +27,11 @@ func main() {
 		"the cluster's DNS domain (default: $KUBERNETES_CLUSTER_DOMAIN, else from "+resolvConf+")")
 	flag.BoolVar(&options.AllowObjectOverrides, "allow-object-overrides", true, "honour spec.objectOverrides of Listeners")
 	flag.BoolVar(&options.LeaderElection, "leader-elect", true, "act only while holding the Lease in the pod's namespace")
+	flag.DurationVar(&options.LeaseDuration, "leader-elect-lease-duration", leadership.DefaultLease,
+		"how long the other replicas wait for a leader that has fallen silent; keep it 2s above the API server's slowest answers")
 	flag.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "where to serve /metrics; 0 for nowhere")
 	flag.StringVar(&options.HealthAddress, "health-probe-bind-address", ":8081", "where to serve /healthz and /readyz; 0 for nowhere")
+	flag.StringVar(&options.ProfileAddress, "pprof-bind-address", "", "where to serve Go's profiles, at /debug/pprof; empty for nowhere")
 	flag.DurationVar(&options.SyncPeriod, "sync-period", 10*time.Hour, "how often to look at every object again, though no event asks for it")
 	printVersion := flag.Bool("version", false, "print the version, and exit")
 	logging.AddFlags(flag.CommandLine)

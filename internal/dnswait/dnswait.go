@@ -125,6 +125,17 @@ func (w *Waiter[U]) KeepOnly(user U, names []string) {
 	}
 }
 
+// ForgetAll ends all look-ups.
+func (w *Waiter[U]) ForgetAll() {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for _, current := range w.waits {
+		current.stop()
+	}
+	clear(w.waits)
+	clear(w.needs)
+}
+
 // Pending returns how many names are being looked up.
 func (w *Waiter[U]) Pending() int {
 	w.mutex.Lock()

@@ -4,6 +4,7 @@ package integration
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -32,11 +33,11 @@ type controller struct {
 }
 
 func startController(config *rest.Config, flags ...string) (*controller, error) {
-	kubeconfig := filepath.Join(dir, "controller.kubeconfig")
+	kubeconfig := filepath.Join(dir, "controller-"+rand.Text()+".kubeconfig")
 	if err := clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"c": {Server: config.Host, CertificateAuthorityData: config.CAData}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"c": {Token: config.BearerToken}},
-		Contexts:       map[string]*clientcmdapi.Context{"c": {Cluster: "c", AuthInfo: "c"}},
+		Contexts:       map[string]*clientcmdapi.Context{"c": {Cluster: "c", AuthInfo: "c", Namespace: testcluster.System}},
 		CurrentContext: "c",
 	}, kubeconfig); err != nil {
 		return nil, err
@@ -52,10 +53,11 @@ func startController(config *rest.Config, flags ...string) (*controller, error) 
 	defer log.Close()
 	c := &controller{address: free.Addr().String()}
 	c.process = exec.Command(testcluster.Path("bin/controller"), append([]string{
-		"--kubeconfig", kubeconfig, "--leader-elect=false", "--cluster-domain= Example.Org. ",
+		"--leader-elect=false", "--cluster-domain= Example.Org. ",
 		"--metrics-bind-address", c.address, "--health-probe-bind-address=0", "--logging-format=json",
 	}, flags...)...)
-	c.process.Env = append(os.Environ(), "LISTENER_DNS_SERVER="+cloudDNS.resolver.String())
+	// Cached objects share maps, so a change to one would reach others. The detector has the controller panic at such a change.
+	c.process.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig, "LISTENER_DNS_SERVER="+cloudDNS.resolver.String(), "KUBE_CACHE_MUTATION_DETECTOR=true")
 	c.process.Stdout, c.process.Stderr = log, log
 	return c, c.process.Start()
 }

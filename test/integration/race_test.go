@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -104,9 +105,9 @@ func (b stalledBody) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// A new leader can see a Listener that its predecessor made before it sees the pod that the Listener was made for.
-func TestListenerOutlastsACacheThatLacksItsPod(t *testing.T) {
-	s, forward := alone(t), forwarder(t)
+// stallPods has the controller learn nothing more about pods, until the test ends.
+func stallPods(t *testing.T) {
+	forward := forwarder(t)
 	stalled, stall := context.WithCancel(t.Context())
 	defer stall()
 	forward.ModifyResponse = func(r *http.Response) error {
@@ -117,7 +118,12 @@ func TestListenerOutlastsACacheThatLacksItsPod(t *testing.T) {
 	}
 	restartBehind(t, httptest.NewServer(forward))
 	awaitIdle(t)
-	stall()
+}
+
+// A new leader can see a Listener that its predecessor made before it sees the pod that the Listener was made for.
+func TestListenerOutlastsACacheThatLacksItsPod(t *testing.T) {
+	s := alone(t)
+	stallPods(t)
 
 	pod := testcluster.Server("web", testcluster.Inline(internal))
 	s.Create(pod)
@@ -132,4 +138,22 @@ func TestListenerOutlastsACacheThatLacksItsPod(t *testing.T) {
 	awaitIdle(t)
 	_, err := testcluster.Find[v1alpha1.Listener](s, "web-listener")
 	require.NoError(t, err)
+}
+
+// The same can happen while the new leader's cache still has an earlier pod of that name, which then asks for the Listener's name.
+func TestListenerOutlastsACacheThatHasAnEarlierPod(t *testing.T) {
+	s := alone(t)
+	earlier := schedule(s, addNode(s, "a", "192.0.2.1"), testcluster.Server("web", testcluster.Inline(internal)))
+	start(s, earlier)
+	stallPods(t)
+
+	kill(s, earlier)
+	pod := testcluster.Server("web", testcluster.Inline(internal))
+	s.Create(pod)
+	testcluster.Edit(s, "web-listener", func(l *v1alpha1.Listener) {
+		l.Annotations[v1alpha1.AnnotationMadeFor] = l.Name + "/" + string(pod.UID)
+		l.OwnerReferences[slices.IndexFunc(l.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == earlier.UID })].UID = pod.UID
+	})
+	s.AwaitPodListeners(earlier, v1alpha1.ReasonNameConflict)
+	assert.True(t, ownership.OwnedBy(testcluster.Get[v1alpha1.Listener](s, "web-listener"), pod.UID))
 }

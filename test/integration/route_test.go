@@ -4,6 +4,7 @@ package integration
 
 import (
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,8 +19,11 @@ import (
 )
 
 func TestRouteAPIsThatComeLaterArePickedUp(t *testing.T) {
+	t.Setenv("KUBE_FEATURE_WatchListClient", "false") // Where the API server cannot stream a list, clients ask for one.
 	s := alone(t)
-	s.Listener("routed", "className: "+s.Class("serviceType: OpenShiftRoute")+", "+httpPort)
+	leader, _ := twoReplicas(s)
+	routed := s.Class("serviceType: OpenShiftRoute")
+	s.Listener("routed", "className: "+routed+", "+httpPort)
 	s.Listener("gated", "className: "+s.Class(gatewayClass("TLS"))+", "+httpPort)
 	s.AwaitListener("routed", v1alpha1.ReasonAPINotInstalled, "the cluster has no Routes")
 	s.AwaitListener("gated", v1alpha1.ReasonAPINotInstalled, "install the Gateway API")
@@ -34,9 +38,12 @@ func TestRouteAPIsThatComeLaterArePickedUp(t *testing.T) {
 	s.AwaitListener("routed", v1alpha1.ReasonWaitingForRoute)
 	s.AwaitListener("gated", v1alpha1.ReasonGatewayNotFound, s.Name+"/edge")
 
-	// Where the API server cannot stream a list, clients ask for one.
-	t.Setenv("KUBE_FEATURE_WatchListClient", "false")
-	restart(t)
+	// No Listener has the other replica look for the Route API, and it must still find the Route.
+	s.Kubectl("delete", "listener/gated")
+	testcluster.Get[route.Route](s, "routed")
+	require.NoError(t, leader.process.Process.Signal(syscall.SIGSTOP))
+	testcluster.Edit(s, routed, func(c *v1alpha1.ListenerClass) { c.Spec.ServiceType = "ClusterIP" })
+	testcluster.AwaitGone[route.Route](s, "routed")
 }
 
 func shard(name, host string, admitted metav1.ConditionStatus) route.Ingress {

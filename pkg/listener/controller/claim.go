@@ -16,6 +16,7 @@ import (
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
+	"github.com/listener-csi/listener-csi/internal/decide/ownership"
 	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/internal/decide/warning"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
@@ -41,11 +42,15 @@ func addClaimReconciler(mgr manager.Manager, shared reconciler) error {
 		on(s, s.volumes, func(pv *corev1.PersistentVolume) []types.NamespacedName {
 			return keysOf(append(s.claimsOfVolumes(pv), s.claims.by(byOldVolume, pv.Name)...)...)
 		}),
-		on(s, s.pods, func(p *corev1.Pod) []types.NamespacedName { return keysOf(s.listenerClaims(p)...) }),
+		onlyWhen(s.pods, podMovedOn, func(p *corev1.Pod) []types.NamespacedName { return keysOf(s.listenerClaims(p)...) }),
 		on(s, s.classes, func(c *v1alpha1.ListenerClass) []types.NamespacedName { return keysOf(s.claimsOfClass(c)...) }),
-		on(s, s.listeners, func(l *v1alpha1.Listener) []types.NamespacedName {
+		onlyWhen(s.listeners, specOrOwnersChanged, func(l *v1alpha1.Listener) []types.NamespacedName {
 			key := listenerKey(l.Namespace, l.Name)
-			return keysOf(append(s.claimsOfListener(key), s.claimsOfPods(s.pods.by(byListener, key)...)...)...)
+			claims := append(s.claimsOfListener(key), s.claimsOfPods(s.pods.by(byListener, key)...)...)
+			// A claim's own Listener matters to it only while it is to be handed back to the claim's volume.
+			return keysOf(slices.DeleteFunc(claims, func(c *corev1.PersistentVolumeClaim) bool {
+				return ownership.MadeFor(l) == c.UID && !ownership.OwnedBy(l, c.UID)
+			})...)
 		}),
 		on(s, s.nodes, func(n *corev1.Node) []types.NamespacedName {
 			return keysOf(s.claimsOfVolumes(s.volumes.by(byNode, v1alpha1.LabelValue(n.Name))...)...)
@@ -112,7 +117,13 @@ func (r *claimReconciler) provision(ctx context.Context, claim *corev1.Persisten
 	if class != nil && exposure.Pins(class) && r.store.nodes.get("", node) != nil {
 		r.store.pin(claim, pv, node)
 	}
-	return r.create(ctx, explain.KindPV, pv, fmt.Sprintf("claim %s/%s has no volume", claim.Namespace, claim.Name))
+	if err := r.create(ctx, explain.KindPV, pv, fmt.Sprintf("claim %s/%s has no volume", claim.Namespace, claim.Name)); err != nil {
+		return err
+	}
+	if claim.Spec.VolumeName == "" { // A volume that replaces another has yet to be given its Listener.
+		ignoreEcho(ctx, pv)
+	}
+	return nil
 }
 
 // attributesOf returns the options that decide a claim's class or Listener: those of its volume, once it has one.

@@ -42,6 +42,8 @@ import (
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/internal/decide/sharedport"
 	"github.com/listener-csi/listener-csi/internal/dnswait"
+	"github.com/listener-csi/listener-csi/internal/leadership"
+	"github.com/listener-csi/listener-csi/internal/reconnect"
 	"github.com/listener-csi/listener-csi/pkg/listener"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
@@ -62,9 +64,13 @@ type Options struct {
 	// DeclaredClasses are the ListenerClasses that the controller creates and keeps up to date, as a JSON object of specs
 	// by name. It may be empty.
 	DeclaredClasses string
+	// LeaseDuration is how long the other replicas wait for a leader that has fallen silent. Zero means seven seconds.
+	LeaseDuration time.Duration
+	// ProfileAddress is where to serve Go's profiles. If it is empty, they are not served.
+	ProfileAddress string
 }
 
-// Run runs the controller until ctx ends. The process must exit when it returns, since it may have lost its lease.
+// Run runs the controller until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	presets, err := exposure.Preset(options.Preset)
 	if err != nil {
@@ -83,7 +89,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return fmt.Errorf("set up the cache (are the CRDs installed?): %w", err)
 	}
-	events, err := newEventReporter(ctx, mgr)
+	leader := &leader{}
+	events, err := newEventReporter(ctx, mgr, leader)
 	if err != nil {
 		return fmt.Errorf("set up Events: %w", err)
 	}
@@ -95,12 +102,16 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return fmt.Errorf("set up the history of shared ports: %w", err)
 	}
+	leader.atStart = append(leader.atStart, func(term context.Context) { context.AfterFunc(term, dns.ForgetAll) })
 	shared := reconciler{
+		leader:    leader,
 		Client:    mgr.GetClient(),
+		live:      mgr.GetAPIReader(),
+		sweeps:    make(turns, 1),
 		store:     s,
 		events:    events,
 		pacer:     &pacer{utilcache.NewExpiring()},
-		timers:    timers{utilcache.NewExpiring()},
+		timers:    timers{utilcache.NewExpiring(), leader},
 		deletions: newDeletions(),
 		poolLocks: keymutex.NewHashed(256),
 		history:   history,
@@ -119,7 +130,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		addStaleReconciler(mgr, shared),
 		addPresetReconciler(mgr, shared),
 		addDeclaredReconciler(mgr, shared, declared),
-		mgr.Add(manager.RunnableFunc(shared.logOthersDeletions)),
+		leader.joinElection(mgr, options),
+		shared.logOthersDeletions(),
 		registerMetrics(s),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("cache", func(r *http.Request) error {
@@ -149,6 +161,8 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 	}
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // API Priority and Fairness protects the server; a limit here would only delay pods.
+	config.Wrap(reconnect.Watches)
+	config.Wrap(leadership.Fence)
 	return manager.New(config, manager.Options{
 		Scheme: scheme,
 		Cache: cache.Options{
@@ -163,11 +177,9 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 			// Without this, an event that overtakes our own write would have us write again.
 			Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)},
 		},
-		LeaderElection:                options.LeaderElection,
-		LeaderElectionID:              controllerName,
-		LeaderElectionReleaseOnCancel: true,
-		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
-		HealthProbeBindAddress:        options.HealthAddress,
+		PprofBindAddress:       options.ProfileAddress,
+		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
+		HealthProbeBindAddress: options.HealthAddress,
 	})
 }
 
@@ -175,6 +187,9 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 type reconciler struct {
 	client.Client
 
+	leader    *leader
+	live      client.Reader // It asks the API server, and not the cache.
+	sweeps    turns
 	store     *store
 	events    *eventReporter
 	pacer     *pacer

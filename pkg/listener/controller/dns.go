@@ -7,9 +7,8 @@ import (
 	"os"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/client-go/util/workqueue"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/internal/dnswait"
@@ -25,8 +24,8 @@ const resolverVariable = "LISTENER_DNS_SERVER"
 
 // dnsUser is one object of one reconciler.
 type dnsUser struct {
-	queue   workqueue.TypedInterface[reconcile.Request]
-	request reconcile.Request
+	queue *queue
+	key   types.NamespacedName
 }
 
 func newDNSWaiter(ctx context.Context, clusterDomain string) (*dnswait.Waiter[dnsUser], error) {
@@ -38,7 +37,7 @@ func newDNSWaiter(ctx context.Context, clusterDomain string) (*dnswait.Waiter[dn
 		}
 		resolvers = []netip.AddrPort{server}
 	}
-	waiter := dnswait.New(ctx, dnswait.DefaultSettings(resolvers, clusterDomain), func(user dnsUser) { user.queue.Add(user.request) })
+	waiter := dnswait.New(ctx, dnswait.DefaultSettings(resolvers, clusterDomain), func(user dnsUser) { user.queue.add(user.key, 0) })
 	pending := prometheus.GaugeOpts{Name: "listener_csi_dns_names_pending", Help: "Host names that are being looked up for waitForDNS, and do not resolve yet."}
 	return waiter, metrics.Registry.Register(prometheus.NewGaugeFunc(pending, func() float64 { return float64(waiter.Pending()) }))
 }
@@ -55,7 +54,7 @@ type dnsNeedsKey struct{}
 // object that is gone. A reconcile that fails gives up nothing, because it may not have come as far as asking.
 func (r *reconciler) reconcileWithDNS(ctx context.Context, l loop, user dnsUser) error {
 	needs := &dnsNeeds{user: user}
-	err := l.reconcile(context.WithValue(ctx, dnsNeedsKey{}, needs), user.request.NamespacedName)
+	err := l.reconcile(context.WithValue(ctx, dnsNeedsKey{}, needs), user.key)
 	if err == nil {
 		r.dns.KeepOnly(user, needs.names)
 	}

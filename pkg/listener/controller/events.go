@@ -44,6 +44,7 @@ type trouble struct {
 type eventReporter struct {
 	record.EventRecorder
 
+	leader   *leader
 	troubles *cache.Expiring // types.UID → trouble
 	warnings *cache.Expiring // givenWarning → struct{}
 }
@@ -54,7 +55,7 @@ type givenWarning struct {
 	message string
 }
 
-func newEventReporter(ctx context.Context, mgr manager.Manager) (*eventReporter, error) {
+func newEventReporter(ctx context.Context, mgr manager.Manager, leader *leader) (*eventReporter, error) {
 	core, err := typedcorev1.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return nil, err
@@ -64,7 +65,7 @@ func newEventReporter(ctx context.Context, mgr manager.Manager) (*eventReporter,
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
 	recorder := broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: controllerName})
-	return &eventReporter{EventRecorder: recorder, troubles: cache.NewExpiring(), warnings: cache.NewExpiring()}, nil
+	return &eventReporter{EventRecorder: recorder, leader: leader, troubles: cache.NewExpiring(), warnings: cache.NewExpiring()}, nil
 }
 
 // report puts an object's problem, or the end of it, in an Event, and does so again while the problem lasts.
@@ -79,8 +80,8 @@ func (e *eventReporter) report(ctx context.Context, object client.Object, proble
 		}
 		return
 	}
-	if !known {
-		t.since = time.Now()
+	if !known || e.leader.beganAfter(t.since) {
+		t = trouble{since: time.Now()}
 	}
 	switch patience := briefWait - time.Since(t.since); {
 	case patience > 0 && !problem.NeedsPerson:

@@ -77,7 +77,13 @@ func (r *podReconciler) takeOverListener(ctx context.Context, pod *corev1.Pod, m
 		return r.applyListener(ctx, pod, m, l)
 	case standing == ownership.Inherited && r.store.abandoned(l):
 		// A StatefulSet reuses a pod's name at once, and the garbage collector may take seconds to delete the old
-		// Listener.
+		// Listener. But one that is not older than the pod may be that of the pod's successor, which our cache lacks.
+		if !l.CreationTimestamp.Before(&pod.CreationTimestamp) {
+			if found, err := r.volumeExists(ctx, l); found || err != nil {
+				m.problem = ownership.ListenerTaken(l)
+				return err
+			}
+		}
 		reason := fmt.Sprintf("the pod or claim that it was made for is gone, and pod %q needs its name", pod.Name)
 		if err := r.remove(ctx, explain.KindListener, l, reason); err != nil {
 			return err
@@ -111,7 +117,11 @@ func (r *podReconciler) applyListener(ctx context.Context, pod *corev1.Pod, m *m
 		want.Metadata.WithOwnerReferences(metav1ac.OwnerReference().WithAPIVersion(anchor.APIVersion).WithKind(anchor.Kind).WithName(anchor.Name).WithUID(anchor.UID))
 	}
 	neededBy := fmt.Sprintf("volume %q of pod %q", m.name, pod.Name)
+	existed := l.UID != ""
 	overridden, err := r.apply(ctx, applyRequest{manifest: want, object: l, neededBy: neededBy, manager: v1alpha1.VolumeFieldManager})
+	if err == nil && !existed {
+		ignoreEcho(ctx, l) // The Listener's first status will wake the pod.
+	}
 	m.warnings.add(overridden.warning())
 	if m.problem, err = asProblem(err); m.problem == nil {
 		m.listener = l

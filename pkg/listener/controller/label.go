@@ -52,7 +52,11 @@ func (r *podReconciler) label(ctx context.Context, pod *corev1.Pod, mounts []*mo
 	c := change{target: targetOf(explain.KindPod, pod).withAspect("the label of"), verb: changed, fields: []string{"metadata.labels"}}
 	c.reason = "it is to get the traffic of these Listeners, and no others: " + explain.List(slices.Sorted(slices.Values(mountedListeners(labelled))))
 	return r.pacer.write(ctx, c, content, func() error {
-		err := r.Patch(ctx, labelled, client.MergeFrom(base))
+		answer := labelled.DeepCopy()
+		err := r.Patch(ctx, answer, client.MergeFrom(base))
+		if trimPod(answer); err == nil && !r.store.matters(labelled, answer) {
+			ignoreEcho(ctx, answer)
+		}
 		if isOtherUID(err) { // The pod has been replaced. Report a conflict, so that it is not taken for a refusal.
 			return apierrors.NewConflict(corev1.Resource("pods"), pod.Name, err)
 		}

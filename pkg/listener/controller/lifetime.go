@@ -139,17 +139,19 @@ func (s *store) abandoned(l *v1alpha1.Listener) bool {
 
 // lifetimeReconciler deletes each Listener that was made for a volume, once the volume no longer needs it.
 // The garbage collector then takes its Service and route.
-type lifetimeReconciler struct {
-	reconciler
-
-	live client.Reader
-}
+type lifetimeReconciler struct{ reconciler }
 
 func addLifetimeReconciler(mgr manager.Manager, shared reconciler) error {
-	r, s := &lifetimeReconciler{shared, mgr.GetAPIReader()}, shared.store
-	wake := func(keys []string) []types.NamespacedName { return keysOf(s.listenersByKeys(keys...)...) }
+	r, s := &lifetimeReconciler{shared}, shared.store
+	wake := func(keys []string) []types.NamespacedName {
+		return keysOf(slices.DeleteFunc(s.listenersByKeys(keys...), func(l *v1alpha1.Listener) bool {
+			return !ownership.IsVolumesOwn(l) || s.useOf(l) == useOngoing
+		})...)
+	}
 	_, err := r.addLoop(mgr, loop{"lifetime", r.reconcile, r.listenerAndPods},
-		onlyWhen(s.listeners, ownersChanged, func(l *v1alpha1.Listener) []types.NamespacedName { return keysOf(l) }),
+		onlyWhen(s.listeners, ownersChanged, func(l *v1alpha1.Listener) []types.NamespacedName {
+			return wake([]string{listenerKey(l.Namespace, l.Name)})
+		}),
 		onlyWhen(s.pods, podEndedOrRelabelled, func(p *corev1.Pod) []types.NamespacedName {
 			return wake(append(podListenerKeys(p), podClaimListenerKeys(p)...))
 		}),
@@ -205,7 +207,7 @@ func (s *store) howPodEnded(l *v1alpha1.Listener) string {
 // volumeExists asks the API server whether the pod or claim that a Listener was made for still exists. The cache is not
 // enough: a new leader's cache may have the Listener before it has the pod, and deleting the Listener then would take
 // the address from a running pod.
-func (r *lifetimeReconciler) volumeExists(ctx context.Context, l *v1alpha1.Listener) (bool, error) {
+func (r *reconciler) volumeExists(ctx context.Context, l *v1alpha1.Listener) (bool, error) {
 	for kind, name := range map[string]string{"Pod": l.Annotations[v1alpha1.AnnotationPod], "PersistentVolumeClaim": l.Name} {
 		var list metav1.PartialObjectMetadataList
 		list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kind + "List"))

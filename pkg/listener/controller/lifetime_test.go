@@ -46,7 +46,7 @@ func TestRestoredListenerIsDeletedOnlyIfNothingComesBackInTime(t *testing.T) {
 			r.store.pods = tableAround(t, l, &corev1.Pod{}, row.pods...)
 			r.store.claims = tableAround(t, l, &corev1.PersistentVolumeClaim{}, row.claims...)
 			r.store.volumes = tableAround(t, l, &corev1.PersistentVolume{})
-			r.timers = timers{cache.NewExpiring()}
+			r.timers = timers{cache.NewExpiring(), &leader{}}
 			if row.waited > 0 {
 				r.timers.started.Set(timer{l.UID, "stray"}, time.Now().Add(-row.waited), time.Hour)
 			}

@@ -28,7 +28,7 @@ type listenerReconciler struct {
 func addListenerReconciler(ctx context.Context, mgr manager.Manager, shared reconciler) error {
 	r, s := &listenerReconciler{reconciler: shared}, shared.store
 	wake := func(keys ...string) []types.NamespacedName { return keysOf(s.listenersByKeys(keys...)...) }
-	c, err := r.addLoop(mgr, loop{"listener", r.reconcile, r.listenerAndPods},
+	running, err := r.addLoop(mgr, loop{"listener", r.reconcile, r.listenerAndPods},
 		on(s, s.listeners, func(l *v1alpha1.Listener) []types.NamespacedName {
 			keys := keysOf(l)
 			for _, endpoint := range endpointKeys(l) {
@@ -80,7 +80,7 @@ func addListenerReconciler(ctx context.Context, mgr manager.Manager, shared reco
 	if err != nil {
 		return err
 	}
-	r.optional, err = newOptionalAPIs(ctx, mgr, s, c)
+	r.optional, err = newOptionalAPIs(ctx, mgr, s, running)
 	return err
 }
 

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -113,15 +112,15 @@ func (d deletions) unlock(uid types.UID) {
 
 // logOthersDeletions logs the Listeners, Services and volumes that somebody other than the controller deletes. Most
 // load balancers end that way: we delete a Listener, and Kubernetes' garbage collector deletes its Service.
-func (r *reconciler) logOthersDeletions(context.Context) error {
+func (r *reconciler) logOthersDeletions() error {
 	const byOthers = "somebody else deleted it or its namespace; the API server's audit log tells who"
-	leaderSince := time.Now() // The manager calls this function when the replica becomes the leader.
 	log := func(kind string, object client.Object, reason string) {
-		if r.deletions.has(object.GetUID()) {
+		term := r.leader.term()
+		if term == nil || r.deletions.has(object.GetUID()) {
 			return
 		}
 		// An earlier leader may have deleted the object, or we may have done so and forgotten it.
-		if began := object.GetDeletionTimestamp(); began != nil && (began.Time.Before(leaderSince) || time.Since(began.Time) > deletionMemory) {
+		if began := object.GetDeletionTimestamp(); began != nil && (began.Time.Before(term.began) || time.Since(began.Time) > deletionMemory) {
 			reason = fmt.Sprintf("its deletion began at %s, and a finalizer held it until now; if the controller deleted it or its owner, the log of that time says why",
 				began.UTC().Format(time.RFC3339))
 		}

@@ -25,7 +25,9 @@ func lead(t *testing.T, r *listenerReconciler, l *v1alpha1.Listener) *cachetesti
 	r.store.listeners, source = watchedTable(t, &v1alpha1.Listener{}, l.DeepCopy())
 	r.store.services, _ = watchedTable(t, &corev1.Service{})
 	r.store.volumes, _ = watchedTable(t, &corev1.PersistentVolume{})
-	require.NoError(t, r.logOthersDeletions(t.Context()))
+	r.leader = &leader{}
+	r.leader.begin(t.Context())
+	require.NoError(t, r.logOthersDeletions())
 	return source
 }
 

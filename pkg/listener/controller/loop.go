@@ -3,18 +3,23 @@ package controller
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-// loop is one reconciler, as the manager runs it.
+// reconcileTimeout keeps an API server that does not answer from holding a worker for ever.
+const reconcileTimeout = 30 * time.Second
+
+// loop describes one reconciler.
 type loop struct {
 	name string
 	// reconcile brings one object into order. It calls lookAgain if it must run again without an event.
@@ -23,39 +28,79 @@ type loop struct {
 	eventRecipients func(types.NamespacedName) []client.Object
 }
 
-func (r *reconciler) addLoop(mgr manager.Manager, l loop, sources ...source.Source) (controller.Controller, error) {
-	// The controller starts its sources before its workers, so the queue is known by the first reconcile.
-	var queue workqueue.TypedInterface[reconcile.Request]
-	sources = append(sources, source.Func(func(_ context.Context, q workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-		queue = q
-		return nil
-	}))
-	c, err := controller.New(l.name, mgr, controller.Options{
-		MaxConcurrentReconciles: 8,
-		ReconciliationTimeout:   30 * time.Second,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](10*time.Millisecond, 5*time.Second),
-		Reconciler: reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-			ctx, alarm := withAlarm(ctx)
-			err := r.reconcileWithDNS(ctx, l, dnsUser{queue, request})
-			var failure *failedWrite
-			if err != nil && !errors.As(err, &failure) {
-				return reconcile.Result{}, err
-			}
-			if failure != nil && failure.lasting {
-				for _, object := range l.eventRecipients(request.NamespacedName) {
-					r.events.warn(ctx, object, failure.problem())
-				}
-			}
-			return reconcile.Result{RequeueAfter: alarm.after}, nil
-		}),
+// runningLoop is a loop with its queue, as the manager runs it.
+type runningLoop struct {
+	loop
+
+	shared *reconciler
+	queue  *queue
+
+	mutex    sync.Mutex
+	triggers []trigger
+}
+
+func (r *reconciler) addLoop(mgr manager.Manager, l loop, triggers ...trigger) (*runningLoop, error) {
+	running := &runningLoop{loop: l, shared: r, queue: newQueue(l.name)}
+	r.leader.atStart = append(r.leader.atStart, running.sweep)
+	_, err := controller.New(l.name, mgr, controller.Options{
+		Reconciler: running, MaxConcurrentReconciles: 8,
+		NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
+			return running.queue.PriorityQueue
+		},
 	})
-	if err != nil {
-		return nil, err
+	for _, t := range triggers {
+		err = errors.Join(err, running.watch(t))
 	}
-	for _, s := range sources {
-		if err := c.Watch(s); err != nil {
-			return nil, err
+	return running, err
+}
+
+func newQueue(name string) *queue {
+	return &queue{
+		running: map[types.NamespacedName][]event{}, echoes: cache.NewExpiring(),
+		PriorityQueue: priorityqueue.New(name, func(o *priorityqueue.Opts[reconcile.Request]) {
+			o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](10*time.Millisecond, 5*time.Second)
+		}),
+	}
+}
+
+// watch adds a trigger. It may be called while the loop runs, provided that the trigger's table is still empty.
+func (l *runningLoop) watch(t trigger) error {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.triggers = append(l.triggers, t)
+	return t.watch(l.shared.leader, l.queue)
+}
+
+func (l *runningLoop) sweep(term context.Context) {
+	l.mutex.Lock()
+	triggers := l.triggers
+	l.mutex.Unlock()
+	l.queue.runSweep(term, triggers, l.shared.sweeps)
+}
+
+// Reconcile runs the loop's reconcile within the current term.
+func (l *runningLoop) Reconcile(_ context.Context, request reconcile.Request) (reconcile.Result, error) {
+	key, term := request.NamespacedName, l.shared.leader.term()
+	if term == nil {
+		return reconcile.Result{}, nil // The key is left from an earlier term.
+	}
+	ctx, cancel := context.WithTimeout(l.queue.begin(term.ctx, key), reconcileTimeout)
+	defer cancel()
+	defer l.queue.end(key)
+	ctx, alarm := withAlarm(ctx)
+
+	err := l.shared.reconcileWithDNS(ctx, l.loop, dnsUser{l.queue, key})
+	var failure *failedWrite
+	switch {
+	case term.ctx.Err() != nil:
+		// The next leader takes care of the key. If that is this replica, its sweep may have passed the key meanwhile.
+		return reconcile.Result{RequeueAfter: time.Millisecond}, nil
+	case err != nil && !errors.As(err, &failure):
+		return reconcile.Result{}, err
+	case failure != nil && failure.lasting:
+		for _, object := range l.eventRecipients(key) {
+			l.shared.events.warn(ctx, object, failure.problem())
 		}
 	}
-	return c, nil
+	return reconcile.Result{RequeueAfter: alarm.after}, nil
 }

@@ -19,21 +19,19 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 )
 
-// optionalAPIs watches the kinds that a cluster may lack, for as long as it has them. It asks discovery at the start,
-// and after that only while a Listener is waiting for one of them.
+// optionalAPIs watches the kinds that a cluster may lack, for as long as it has them. It asks discovery at its start
+// and at that of each term, and otherwise only while a Listener is waiting for one of them.
 type optionalAPIs struct {
-	lifetime   context.Context
-	mgr        manager.Manager
-	store      *store
-	controller controller.Controller
-	discovery  discovery.DiscoveryInterface
+	lifetime  context.Context
+	mgr       manager.Manager
+	store     *store
+	loop      *runningLoop
+	discovery discovery.DiscoveryInterface
 
 	tables sync.Map // *exposure.API → table[client.Object]
 
@@ -42,24 +40,29 @@ type optionalAPIs struct {
 	answer error
 }
 
-func newOptionalAPIs(ctx context.Context, mgr manager.Manager, s *store, c controller.Controller) (*optionalAPIs, error) {
+func newOptionalAPIs(ctx context.Context, mgr manager.Manager, s *store, loop *runningLoop) (*optionalAPIs, error) {
 	d, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return nil, err
 	}
-	a := &optionalAPIs{lifetime: ctx, mgr: mgr, store: s, controller: c, discovery: d}
-	// Discover the APIs at the start, even if no class needs them, so that routes from an earlier class are found and
-	// deleted.
+	a := &optionalAPIs{lifetime: ctx, mgr: mgr, store: s, loop: loop, discovery: d}
+	// This finds the routes from an earlier class, which must be deleted, even if no class needs their API now. A standby does
+	// it too, so that it has the routes at hand when it takes over.
+	loop.shared.leader.atStart = append(loop.shared.leader.atStart, a.discoverUntilAnswered)
 	return a, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		_ = wait.PollUntilContextCancel(ctx, 10*time.Second, true, func(context.Context) (bool, error) { // It fails only at shutdown.
-			err := a.discover()
-			if err != nil {
-				klog.ErrorS(err, "Could not tell which route APIs the cluster has")
-			}
-			return err == nil, nil
-		})
+		a.discoverUntilAnswered(ctx)
 		return nil
 	}))
+}
+
+func (a *optionalAPIs) discoverUntilAnswered(ctx context.Context) {
+	_ = wait.PollUntilContextCancel(ctx, 10*time.Second, true, func(context.Context) (bool, error) { // It fails only when ctx ends.
+		err := a.discover()
+		if err != nil {
+			klog.ErrorS(err, "Could not tell which route APIs the cluster has")
+		}
+		return err == nil, nil
+	})
 }
 
 func (a *optionalAPIs) table(api *exposure.API) (table[client.Object], bool) {
@@ -142,7 +145,7 @@ func (a *optionalAPIs) watch(api *exposure.API) error {
 			}
 			toolscache.DefaultWatchErrorHandler(ctx, r, err)
 		}),
-		a.controller.Watch(a.triggerFor(api, t)),
+		a.loop.watch(a.triggerFor(api, t)),
 	); err != nil {
 		stop()
 		return fmt.Errorf("watch %s: %w", api.Resource, err)
@@ -153,7 +156,7 @@ func (a *optionalAPIs) watch(api *exposure.API) error {
 }
 
 // triggerFor wakes the Listeners that an object of an API concerns.
-func (a *optionalAPIs) triggerFor(api *exposure.API, t table[client.Object]) source.Source {
+func (a *optionalAPIs) triggerFor(api *exposure.API, t table[client.Object]) trigger {
 	if api.IsRoute() {
 		return on(a.store, t, func(route client.Object) []types.NamespacedName {
 			return keysOf(a.store.listenersByKeys(listenerKey(route.GetNamespace(), route.GetName()))...)

@@ -63,7 +63,9 @@ func addPodReconciler(mgr manager.Manager, shared reconciler) error {
 		on(s, s.listeners, func(l *v1alpha1.Listener) []types.NamespacedName { return keysOf(s.podsOfListeners(l)...) }),
 		on(s, s.groups, func(g *v1alpha1.ListenerGroup) []types.NamespacedName { return keysOf(s.readersOf(g)...) }),
 		on(s, s.services, func(o *corev1.Service) []types.NamespacedName {
-			return keysOf(s.podsOfListeners(s.listenersByKeys(listenerKey(o.Namespace, o.Name))...)...)
+			// A pod can do nothing with a Service until its Listener has a status, and that will wake it.
+			listeners := slices.DeleteFunc(s.listenersByKeys(listenerKey(o.Namespace, o.Name)), isNew)
+			return keysOf(s.podsOfListeners(listeners...)...)
 		}),
 		on(s, s.classes, func(c *v1alpha1.ListenerClass) []types.NamespacedName {
 			return keysOf(append(s.podsOfListeners(s.listeners.by(byClass, c.Name)...), s.podsOfClaims(s.claimsOfClass(c)...)...)...)
@@ -169,7 +171,7 @@ func (r *podReconciler) writePodListeners(ctx context.Context, pod *corev1.Pod, 
 	if equality.Semantic.DeepEqual(want, live) {
 		return nil
 	}
-	content := v1alpha1.PodListeners{Spec: want.Spec, Status: v1alpha1.PodListenersStatus{Conditions: withoutTransitionTimes(want.Status.Conditions)}}
+	content := v1alpha1.PodListeners{Spec: *want.Spec.DeepCopy(), Status: v1alpha1.PodListenersStatus{Conditions: withoutTransitionTimes(want.Status.Conditions)}}
 	for i := range content.Status.Conditions {
 		content.Status.Conditions[i].ObservedGeneration = 0 // Each write raises it.
 	}
@@ -180,7 +182,11 @@ func (r *podReconciler) writePodListeners(ctx context.Context, pod *corev1.Pod, 
 	}
 	if live.UID == "" {
 		c.verb = created
-		return r.pacer.write(ctx, c, digestOf(content), func() error { return r.Create(ctx, want) })
+		err := r.pacer.write(ctx, c, digestOf(content), func() error { return r.Create(ctx, want) })
+		if err == nil && problem == nil && isWaitingPod(pod) && equality.Semantic.DeepEqual(want.Spec, content.Spec) {
+			ignoreEcho(ctx, want)
+		}
+		return err
 	}
 	return r.pacer.write(ctx, c, digestOf(content), func() error { return r.Update(ctx, want) })
 }

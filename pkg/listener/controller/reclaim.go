@@ -24,7 +24,7 @@ func addReclaimReconciler(mgr manager.Manager, r reconciler) error {
 	eventRecipients := func(key types.NamespacedName) []client.Object { return objects(r.store.volumes.get("", key.Name)) }
 	_, err := r.addLoop(mgr, loop{"reclaim", r.reclaim, eventRecipients},
 		on(r.store, r.store.volumes, func(pv *corev1.PersistentVolume) []types.NamespacedName {
-			if !volume.IsListenerVolume(pv) {
+			if !volume.IsListenerVolume(pv) || pv.DeletionTimestamp == nil && !volume.Reclaimable(pv) {
 				return nil
 			}
 			return keysOf(pv)

@@ -21,13 +21,27 @@ func (r *listenerReconciler) writeStatus(ctx context.Context, l *v1alpha1.Listen
 	}
 	c := change{target: targetOf(explain.KindListener, l).withAspect("the status of"), verb: changed, fields: []string{"status"}, object: l}
 	c.reason = statusReason(l.Status, status)
-	l.Status = status
-	status.Conditions = withoutTransitionTimes(status.Conditions)
+	// Whatever follows from a first status has been done by now. Only a shared load balancer goes by what statuses say.
+	isLastStep := isNew(l) && status.SharedLoadBalancer == nil
+	l.Status = *status.DeepCopy()
+	status = withoutTimes(status)
 	content := digestOf(v1alpha1.Listener{ObjectMeta: metav1.ObjectMeta{UID: l.UID}, Status: status})
 	return r.pacer.write(ctx, c, content, func() error {
-		return checkEffect(l, func() error { return r.Status().Update(ctx, l) })
+		err := checkEffect(l, func() error { return r.Status().Update(ctx, l) })
+		if err == nil && isLastStep && equality.Semantic.DeepEqual(withoutTimes(l.Status), status) {
+			ignoreEcho(ctx, l)
+		}
+		return err
 	})
 }
+
+func withoutTimes(status v1alpha1.ListenerStatus) v1alpha1.ListenerStatus {
+	status.Conditions = withoutTransitionTimes(status.Conditions)
+	return status
+}
+
+// isNew reports whether a Listener has never had a status of ours.
+func isNew(l *v1alpha1.Listener) bool { return len(l.Status.Conditions) == 0 }
 
 // hasStatus reports whether a Listener's status is already the wanted one.
 func hasStatus(l *v1alpha1.Listener, want v1alpha1.ListenerStatus) bool {

@@ -11,6 +11,7 @@ import (
 // timers measure how long an object has been in some state. They live in memory, so a new leader waits anew.
 type timers struct {
 	started *cache.Expiring // timer → time.Time
+	leader  *leader
 }
 
 type timer struct {
@@ -23,7 +24,8 @@ type timer struct {
 func (t timers) lasted(ctx context.Context, object types.UID, state string, long time.Duration) bool {
 	remembered, _ := t.started.Get(timer{object, state})
 	start, running := remembered.(time.Time)
-	if !running {
+	// Between two terms of ours, the object may have left the state and entered it again.
+	if !running || t.leader.beganAfter(start) {
 		start = time.Now()
 	}
 	t.started.Set(timer{object, state}, start, 2*strayPatience)

@@ -47,10 +47,13 @@ func controllerLink(f *facts) *link {
 	return l.ok("%d ready", deployment.Status.ReadyReplicas)
 }
 
+// shortestLease is how long a renewal counts at least. On a slow API server, it is seconds old before we have read it.
+const shortestLease = 15 * time.Second
+
 // leader returns the pod that holds a Lease, or "" if it has run out or been given up.
 func leader(lease *coordinationv1.Lease, now time.Time) string {
 	if lease == nil || lease.Spec.RenewTime == nil ||
-		now.Sub(lease.Spec.RenewTime.Time) > time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second {
+		now.Sub(lease.Spec.RenewTime.Time) > max(shortestLease, time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second) {
 		return ""
 	}
 	pod, _, _ := strings.Cut(ptr.Deref(lease.Spec.HolderIdentity, ""), "_")

@@ -333,3 +333,12 @@ func TestDiagnosisJSON(t *testing.T) {
 		{"kind": "Driver", "name": "n1", "state": "OK", "message": "plugin is running and registered"}]}`,
 		printed(t, formatJSON, func(_ *facts, v *volumeFacts) { v.claim.object = nil }))
 }
+
+func TestShortLeaseCountsWhileASlowAPIServerDelaysItsRenewal(t *testing.T) {
+	renewed := time.Now()
+	lease := &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{
+		HolderIdentity: new("leader_1234"), LeaseDurationSeconds: new(int32(7)), RenewTime: &metav1.MicroTime{Time: renewed},
+	}}
+	assert.Equal(t, "leader", leader(lease, renewed.Add(11*time.Second)))
+	assert.Empty(t, leader(lease, renewed.Add(16*time.Second)))
+}

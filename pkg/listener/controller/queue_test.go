@@ -1,0 +1,97 @@
+package controller
+
+import (
+	"iter"
+	"slices"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// testQueue must be called under synctest, because a key is added to the queue in the background.
+func testQueue(t *testing.T) *queue {
+	q := newQueue("")
+	t.Cleanup(q.ShutDown)
+	return q
+}
+
+// drain reconciles the keys that are queued now, and returns their names.
+func drain(t *testing.T, q *queue) (names []string) {
+	synctest.Wait()
+	for range q.Len() {
+		request, _ := q.Get()
+		q.begin(t.Context(), request.NamespacedName)
+		names = append(names, request.Name)
+		q.Done(request)
+	}
+	for _, name := range names {
+		q.end(types.NamespacedName{Name: name})
+	}
+	return names
+}
+
+func TestOnlyTheEchoOfAWriteIsIgnored(t *testing.T) {
+	key, written := types.NamespacedName{Name: "web"}, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "a", ResourceVersion: "2"}}
+	ours, later, deletion := eventOf(written), event{"a", "3"}, event{}
+	for name, row := range map[string]struct {
+		during, after []event
+		want          []string
+	}{
+		"the echo overtakes the answer":     {during: []event{ours}},
+		"the echo comes after the end":      {after: []event{ours}},
+		"another change comes during it":    {during: []event{ours, later}, want: []string{"web"}},
+		"another change comes after it":     {after: []event{ours, later}, want: []string{"web"}},
+		"the object is deleted during it":   {during: []event{deletion}, want: []string{"web"}},
+		"another object has the same count": {after: []event{{"b", "2"}}, want: []string{"web"}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			q := testQueue(t)
+			ctx := q.begin(t.Context(), key)
+			for _, e := range row.during {
+				q.wake(key, e, 0)
+			}
+			ignoreEcho(ctx, written)
+			q.end(key)
+			for _, e := range row.after {
+				q.wake(key, e, 0)
+			}
+			assert.Equal(t, row.want, drain(t, q), name)
+
+			q.wake(types.NamespacedName{Name: "other"}, ours, 0)
+			assert.Equal(t, []string{"other"}, drain(t, q), "to another key, it is news")
+		})
+	}
+}
+
+// podsTrigger wakes the key of each pod.
+func podsTrigger(pods ...*corev1.Pod) trigger {
+	return trigger{keys: func(chosen func(client.Object) bool) iter.Seq[types.NamespacedName] {
+		return slices.Values(keysOf(slices.DeleteFunc(slices.Clone(pods), func(p *corev1.Pod) bool { return !chosen(p) })...))
+	}}
+}
+
+func podInPhase(name string, phase corev1.PodPhase) *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: corev1.PodStatus{Phase: phase}}
+}
+
+func TestSweepQueuesWaitingPodsAtOnceAndEachOtherKeyInItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pods := podsTrigger(podInPhase("a", corev1.PodRunning), podInPhase("b", corev1.PodRunning), podInPhase("waiting", corev1.PodPending))
+		first, second, shared := testQueue(t), testQueue(t), make(turns, 1)
+		go first.runSweep(t.Context(), []trigger{pods, pods}, shared)
+		synctest.Wait()
+		go second.runSweep(t.Context(), []trigger{podsTrigger(podInPhase("c", corev1.PodRunning))}, shared)
+
+		assert.Empty(t, drain(t, second))
+		assert.Equal(t, []string{"waiting", "a"}, drain(t, first))
+		assert.Empty(t, drain(t, first))
+		assert.Equal(t, []string{"c"}, drain(t, second))
+		assert.Equal(t, []string{"b"}, drain(t, first))
+		assert.Empty(t, drain(t, first))
+	})
+}
