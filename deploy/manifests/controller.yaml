@@ -83,7 +83,7 @@ spec:
             - --v=0
           env:
             - name: GOGC
-              value: "20"
+              value: "50"
             - name: GOMEMLIMIT
               value: 419430KiB
           ports:

@@ -166,7 +166,7 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 	return manager.New(config, manager.Options{
 		Scheme: scheme,
 		Cache: cache.Options{
-			DefaultTransform: trim, ReaderFailOnMissingInformer: true, SyncPeriod: new(cmp.Or(options.SyncPeriod, 10*time.Hour)),
+			NewInformer: newInformer, DefaultTransform: trim, ReaderFailOnMissingInformer: true, SyncPeriod: new(cmp.Or(options.SyncPeriod, 10*time.Hour)),
 			ByObject: map[client.Object]cache.ByObject{
 				&corev1.ConfigMap{}:          {Label: ofAGroup},
 				&discoveryv1.EndpointSlice{}: {Label: labels.SelectorFromSet(labels.Set{discoveryv1.LabelManagedBy: sharedport.ManagedBy})},

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ import (
 )
 
 // trim drops what we never read before an object is cached. We watch every Pod, Node and Service of the cluster,
-// so this decides the controller's memory. A trimmed object may be patched, but never written back whole.
+// so this and podFilter decide the controller's memory. A trimmed object may be patched, but never written back whole.
 func trim(object any) (any, error) {
 	switch o := object.(type) {
 	case *corev1.Pod:
@@ -43,11 +44,16 @@ func trim(object any) (any, error) {
 		o.Labels, o.Spec.Capacity, o.Spec.AccessModes = nil, nil, nil
 	case *corev1.PersistentVolumeClaim:
 		o.Status = corev1.PersistentVolumeClaimStatus{}
+		// An object can come here twice, and then has shared maps. Unlike delete, this does not touch a map that lacks the keys.
+		maps.DeleteFunc(o.Annotations, func(key, _ string) bool {
+			return key == "pv.kubernetes.io/bind-completed" || key == "pv.kubernetes.io/bound-by-controller"
+		})
 	case *appsv1.StatefulSet:
 		*o = appsv1.StatefulSet{ObjectMeta: identity(o), Spec: appsv1.StatefulSetSpec{Replicas: o.Spec.Replicas, PodManagementPolicy: o.Spec.PodManagementPolicy}}
 	}
-	if o, ok := object.(metav1.Object); ok {
+	if o, ok := object.(client.Object); ok {
 		o.SetManagedFields(nil) // An update without them leaves them as they are.
+		shareMaps(o)
 	}
 	return object, nil
 }
@@ -84,17 +90,23 @@ func nodePortsOnly(spec corev1.ServiceSpec) corev1.ServiceSpec {
 	return kept
 }
 
+// mayConcernUs reports whether a volume may be a listener volume, or shows its pod to be our node plugin. Whether a claim is
+// a listener claim cannot be told from the pod.
+func mayConcernUs(v corev1.Volume) bool {
+	return v.PersistentVolumeClaim != nil || v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil || volume.IsInline(v) || isPluginDir(v)
+}
+
 func trimPod(pod *corev1.Pod) {
 	kept := corev1.Pod{ObjectMeta: identity(pod)}
 	for _, v := range pod.Spec.Volumes {
-		switch {
-		case v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil:
+		if !mayConcernUs(v) {
+			continue
+		}
+		if v.Ephemeral != nil {
 			template := v.Ephemeral.VolumeClaimTemplate
 			*template = corev1.PersistentVolumeClaimTemplate{Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: template.Spec.StorageClassName}}
-			fallthrough
-		case v.PersistentVolumeClaim != nil, volume.IsInline(v), isPluginDir(v):
-			kept.Spec.Volumes = append(kept.Spec.Volumes, v)
 		}
+		kept.Spec.Volumes = append(kept.Spec.Volumes, v)
 	}
 	if len(kept.Spec.Volumes) > 0 || len(mountedListeners(pod)) > 0 {
 		kept.Labels, kept.OwnerReferences = pod.Labels, pod.OwnerReferences

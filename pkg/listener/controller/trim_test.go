@@ -1,15 +1,18 @@
 package controller
 
 import (
+	"reflect"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/internal/route"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+	"github.com/listener-csi/listener-csi/test/fixture"
 )
 
 func TestOnlyOurRoutesAreCachedWhole(t *testing.T) {
@@ -29,4 +32,17 @@ func TestOnlyOurRoutesAreCachedWhole(t *testing.T) {
 	restored := withKey(metav1.ObjectMeta{Labels: map[string]string{"app.kubernetes.io/managed-by": v1alpha1.ManagedBy, "app.kubernetes.io/instance": "db"}})
 	assert.Equal(t, owned, cached(owned))
 	assert.Equal(t, restored, cached(restored))
+}
+
+func TestCachedObjectsShareEqualMapsOnly(t *testing.T) {
+	cached := func(size, class string) *corev1.PersistentVolumeClaim {
+		claim := fixture.Parse[corev1.PersistentVolumeClaim](t, "metadata: {annotations: {class: "+class+"}}, spec: {resources: {requests: {storage: "+size+"}}}")
+		trimmed, err := trim(claim.DeepCopy())
+		require.NoError(t, err)
+		assert.Equal(t, claim, trimmed)
+		return trimmed.(*corev1.PersistentVolumeClaim)
+	}
+	a, b, c := cached("1", "public"), cached("1", "private"), cached("2", "public")
+	assert.Equal(t, reflect.ValueOf(a.Spec.Resources.Requests).Pointer(), reflect.ValueOf(b.Spec.Resources.Requests).Pointer())
+	assert.Equal(t, reflect.ValueOf(a.Annotations).Pointer(), reflect.ValueOf(c.Annotations).Pointer())
 }

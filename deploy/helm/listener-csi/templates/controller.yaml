@@ -1,5 +1,5 @@
 {{- /* The heap is nearly all cache. By default Go would let it double before each collection. */ -}}
-{{- $env := list (dict "name" "GOGC" "value" "20") -}}
+{{- $env := list (dict "name" "GOGC" "value" "50") -}}
 {{- with .Values.kubernetesClusterDomain -}}
 {{- $env = prepend $env (dict "name" "KUBERNETES_CLUSTER_DOMAIN" "value" .) -}}
 {{- end -}}
