@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -28,7 +29,28 @@ func (r *run) awaitAgreement() map[string]string {
 			r.Eventually(func(c *assert.CollectT) { endpoints[name] = r.agreedEndpoint(c, name) })
 		}
 	}
+	// A group has the name of its members' StatefulSet, whose pods also read it.
+	for _, group := range []string{"inline", "sharing"} {
+		r.Eventually(func(c *assert.CollectT) { r.checkMembers(c, group) })
+	}
 	return endpoints
+}
+
+// checkMembers checks that the files of each member of a group list the endpoints of all members.
+func (r *run) checkMembers(c *assert.CollectT, group string) {
+	var endpoints []string
+	for ordinal := range replicas {
+		endpoints = append(endpoints, r.agreedEndpoint(c, fmt.Sprint(group, "-", ordinal)))
+	}
+	for ordinal := range replicas {
+		pod, err := testcluster.Find[corev1.Pod](r.Space, fmt.Sprint(group, "-", ordinal))
+		require.NoError(c, err)
+		dirs := testcluster.VolumeDirs(pod)
+		require.Len(c, dirs, 1)
+		settings, err := os.ReadFile(filepath.Join(dirs[0], "listener.properties"))
+		require.NoError(c, err)
+		assert.Contains(c, string(settings), "listener.endpoints.http="+strings.Join(endpoints, ",")+"\n", pod.Name)
+	}
 }
 
 func (r *run) awaitAnswers(endpoints map[string]string) {

@@ -1,7 +1,7 @@
 //go:build cluster
 
-// Package faults kills the node plugin, the leading controller, kubelet and the API server at random, while pods come
-// and go and addresses change. FAULTS sets how many times, and SEED repeats a run's choices.
+// Package faults kills the node plugin, the leading controller, kubelet and the API server at random, and freezes the
+// leader, while pods come and go and addresses change. FAULTS sets how many times, and SEED repeats a run's choices.
 package faults
 
 import (
@@ -14,13 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
@@ -65,7 +62,8 @@ func TestRandomFaults(t *testing.T) {
 		name   string
 		strike func(node string)
 	}{
-		{"the node plugin", r.killPlugin}, {"the leading controller", r.killLeader}, {"kubelet", r.killKubelet}, {"the API server", r.killAPIServer},
+		{"kills the node plugin", r.killPlugin}, {"kills the leading controller", r.killLeader}, {"freezes the leading controller", r.freezeLeader},
+		{"kills kubelet", r.killKubelet}, {"kills the API server", r.killAPIServer},
 	}
 	var order []int
 	for i := range count {
@@ -76,7 +74,7 @@ func TestRandomFaults(t *testing.T) {
 		order = order[1:]
 		r.churn()
 		time.Sleep(time.Duration(r.random.IntN(1500)) * time.Millisecond) // so that the fault lands at any step of what follows from that
-		t.Logf("fault %d kills %s", i+1, fault.name)
+		t.Logf("fault %d %s", i+1, fault.name)
 		fault.strike(node)
 		if (i+1)%burst == 0 || i+1 == count {
 			endpoints := r.awaitAgreement()
@@ -90,25 +88,32 @@ func TestRandomFaults(t *testing.T) {
 	require.NoError(t, testcluster.CheckEveryVerbWasNeeded(leaseRole.Rules))
 
 	r.Kubectl("delete", "statefulsets,persistentvolumeclaims", "--all", "--wait=false")
-	r.Kubectl("delete", "listener", "shared")
+	r.Kubectl("delete", "listener/shared", "listenergroup/sharing", "listenergroup/inline")
 	r.AwaitNothingLeft(r.pods...)
 }
 
 func (r *run) startWorkloads() {
 	r.Listener("shared", "className: "+r.Class(testcluster.ManualBalancer)+", ports: [{name: http, port: 8080}]")
 	r.SetBalancer("shared", "198.18.64.128")
+	r.Group("sharing", "selector: {matchLabels: {app: sharing}}, minMembers: 2")
+	r.Group("inline", "selector: {matchLabels: {app: inline}}, configMap: {name: inline}")
 	set := func(name string, volume corev1.VolumeSource) *appsv1.StatefulSet {
 		return testcluster.StatefulSet(testcluster.Server(name, volume), replicas)
 	}
 	r.sets = []*appsv1.StatefulSet{
-		set("inline", testcluster.Inline("listener-class=external-unstable", "same-port=true")),
+		set("inline", testcluster.Inline("listener-class=external-unstable", "same-port=true", "listener-group=inline")),
 		set("ephemeral", testcluster.Ephemeral("listener-class=external-stable")),
-		set("sharing", testcluster.Ephemeral("listener-class="+r.Class(sharedBalancer), "same-port=true")),
+		set("sharing", testcluster.Ephemeral("listener-class="+r.Class(sharedBalancer), "same-port=true", "listener-group=sharing")),
 		set("joined", testcluster.Inline("listener-name=shared")),
 		testcluster.Persistent("pinned", replicas, "listener-class="+r.Class("{serviceType: NodePort, pinnedNodePorts: true}")),
 	}
 	for _, set := range r.sets {
 		spec := &set.Spec.Template.Spec
+		for _, v := range spec.Volumes {
+			if v.Ephemeral != nil { // A group selects a Listener by the labels of its claim.
+				v.Ephemeral.VolumeClaimTemplate.Labels = set.Spec.Selector.MatchLabels
+			}
+		}
 		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: "reads", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: r.reads}}})
 		c := &spec.Containers[0]
 		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: "reads", MountPath: "/reads"})
@@ -125,58 +130,4 @@ func (r *run) churn() {
 		r.Kubectl("delete", "pod", name, "--wait=false", "--ignore-not-found")
 	}
 	r.SetBalancer("shared", fmt.Sprint("198.18.64.", 128+r.random.IntN(100)))
-}
-
-// kill waits until there is a container to kill, since the last fault may have taken it.
-func (r *run) kill(find func(*assert.CollectT) *corev1.Pod) {
-	r.Eventually(func(c *assert.CollectT) {
-		pod := find(c)
-		require.NotEmpty(c, pod.Status.ContainerStatuses)
-		_, err := testcluster.Run("", testcluster.Path("hack/cluster.sh"), "node", strings.TrimPrefix(pod.Spec.NodeName, "node-"),
-			"ctr", "-n", "k8s.io", "tasks", "kill", "--signal=9", strings.TrimPrefix(pod.Status.ContainerStatuses[0].ContainerID, "containerd://"))
-		require.NoError(c, err)
-	})
-}
-
-func (r *run) killPlugin(node string) {
-	r.kill(func(c *assert.CollectT) *corev1.Pod {
-		system := r.In(testcluster.System)
-		name, err := system.TryKubectl("get", "pods", "-l", "app.kubernetes.io/component=node", "--field-selector=spec.nodeName=node-"+node, "-o", "jsonpath={.items[0].metadata.name}")
-		require.NoError(c, err)
-		pod, err := testcluster.Find[corev1.Pod](system, name)
-		require.NoError(c, err)
-		return pod
-	})
-}
-
-// killLeader waits for a leader that is at work: the holder of the lease may be the last one killed.
-func (r *run) killLeader(string) {
-	r.kill(func(c *assert.CollectT) *corev1.Pod {
-		system := r.In(testcluster.System)
-		lease, err := testcluster.Find[coordinationv1.Lease](system, "listener-controller")
-		require.NoError(c, err)
-		name, _, _ := strings.Cut(ptr.Deref(lease.Spec.HolderIdentity, ""), "_")
-		pod, err := testcluster.Find[corev1.Pod](system, name)
-		require.NoError(c, err)
-		running := pod.Status.ContainerStatuses[0].State.Running
-		require.True(c, running != nil && lease.Spec.AcquireTime.After(running.StartedAt.Time), "nobody leads")
-		return pod
-	})
-}
-
-func (r *run) killKubelet(node string) {
-	r.Cluster("stop", "kubelet", node)
-	r.Cluster("start", "kubelet", node)
-}
-
-func (r *run) killAPIServer(string) {
-	r.Cluster("stop", "apiserver")
-	r.Cluster("start", "apiserver")
-}
-
-// clearBackoffOfKubernetes restarts kube-controller-manager. When the API server dies several times in a row, the
-// EndpointSlice controller finds its cache stale on each try, and then leaves a Service's old endpoints for up to 1000 s.
-func (r *run) clearBackoffOfKubernetes() {
-	r.Cluster("stop", "controllers")
-	r.Cluster("start", "controllers")
 }
