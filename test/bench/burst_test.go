@@ -17,7 +17,7 @@ import (
 func BenchmarkBurst(b *testing.B) {
 	s := onRealNodes(b)
 	figures := report.Figures{}
-	for range shrunk(3) {
+	for range shrunk(5) {
 		for _, shape := range shapes {
 			for _, d := range shuffled(ours, floor) {
 				burst(s, d, shape, figures)
@@ -36,12 +36,17 @@ func burst(s *testcluster.Space, d driver, shape shape, figures report.Figures) 
 		createAll(s, n, func(i int) *corev1.Service { return newService(name(i), corev1.ServiceTypeNodePort) })
 	}
 	time.Sleep(5 * time.Second) // for the controller manager's rate limits to fill again
-	apiBefore, ownBefore, start := cpuOfPrograms(s, apiPrograms), cpuOfPrograms(s, ownPrograms), time.Now()
-	var last time.Duration
+	programs := map[string]string{"api-cpu": apiPrograms, "kubelet-cpu": "kubelet", "own-cpu": ownPrograms}
+	before := map[string]float64{}
+	for label, pattern := range programs {
+		before[label] = cpuOfPrograms(s, pattern)
+	}
+	start, last := time.Now(), time.Duration(0)
 	for _, pod := range createAll(s, n, func(i int) *corev1.Pod { return newPod(name(i), shape.volume(d, nodePort)) }) {
 		last = max(last, firstInstruction(s, pod).Sub(start))
 	}
 	figures.Add(figure, last.Seconds())
-	figures.Add(figure+"/api-cpu", cpuOfPrograms(s, apiPrograms)-apiBefore)
-	figures.Add(figure+"/own-cpu", cpuOfPrograms(s, ownPrograms)-ownBefore)
+	for label, pattern := range programs {
+		figures.Add(figure+"/"+label, cpuOfPrograms(s, pattern)-before[label])
+	}
 }

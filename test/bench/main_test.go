@@ -28,7 +28,7 @@ var (
 	shrink = flag.Int("shrink", 1, "divide every count and delay by this")
 )
 
-const patience = 15 * time.Minute
+const patience = 45 * time.Minute
 
 var realNodes = []string{"node-1", "node-2"}
 

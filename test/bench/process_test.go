@@ -22,14 +22,13 @@ import (
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
-// The loopback interface is that of the cluster's own network namespace.
-const metricsAddress = "127.0.0.1:8080"
-
 // process is the controller on a cluster without kubelets. It has the account, arguments and environment of the
 // shipped Deployment, but nothing enforces that Deployment's memory limit.
 type process struct {
 	s         *testcluster.Space
 	container corev1.Container
+	address   string // of its metrics. The loopback interface is that of the cluster's own network namespace.
+	isElected bool
 	cmd       *exec.Cmd
 	exited    chan struct{}
 }
@@ -45,19 +44,37 @@ func installController(s *testcluster.Space) *process {
 	require.NoError(s.T, err)
 	token := system.Kubectl("create", "token", spec.ServiceAccountName, "--duration=2h")
 	config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo] = &clientcmdapi.AuthInfo{Token: strings.TrimSpace(token)}
+	config.Contexts[config.CurrentContext].Namespace = testcluster.System
 	require.NoError(s.T, clientcmd.WriteToFile(*config, clusterFile("controller.kubeconfig")))
-	return &process{s: s, container: spec.Containers[0]}
+	return &process{s: s, container: spec.Containers[0], address: "127.0.0.1:8080"}
+}
+
+// replica returns another process, which stands for election.
+func (p *process) replica(address string) *process {
+	return &process{s: p.s, container: p.container, address: address, isElected: true}
+}
+
+func (p *process) awaitStandingBy() {
+	poll(p.s, 200*time.Millisecond, "a replica to stand by", func() bool {
+		m := p.scrape() // Its workers start once its cache is full.
+		return m.sum("controller_runtime_max_concurrent_reconciles") > 0 && m.sum("leader_election_master_status") == 0
+	})
 }
 
 func clusterFile(name string) string { return filepath.Join(os.Getenv("CLUSTER_DIR"), name) }
 
 // start returns once the caches are full and the first reconcile is done.
 func (p *process) start() {
+	p.launch()
+	poll(p.s, 50*time.Millisecond, "the controller to start", func() bool { return p.scrape().reconciles() > 0 })
+}
+
+func (p *process) launch() {
 	log, err := os.OpenFile(clusterFile("log/controller.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	require.NoError(p.s.T, err)
 	defer log.Close()
 	cmd := exec.CommandContext(p.s.T.Context(), cmp.Or(os.Getenv("CONTROLLER"), testcluster.Path("bin/controller")), append(p.container.Args,
-		"--leader-elect=false", "--cluster-domain=cluster.local", "--health-probe-bind-address=0", "--metrics-bind-address="+metricsAddress)...)
+		fmt.Sprint("--leader-elect=", p.isElected), "--cluster-domain=cluster.local", "--health-probe-bind-address=0", "--metrics-bind-address="+p.address)...)
 	cmd.Stderr, cmd.Env = log, []string{"KUBECONFIG=" + clusterFile("controller.kubeconfig")}
 	for _, variable := range p.container.Env {
 		cmd.Env = append(cmd.Env, variable.Name+"="+variable.Value)
@@ -69,7 +86,6 @@ func (p *process) start() {
 		close(exited)
 	}()
 	p.cmd, p.exited = cmd, exited
-	poll(p.s, 50*time.Millisecond, "the controller to start", func() bool { return p.scrape().reconciles() > 0 })
 }
 
 func (p *process) stop() {
@@ -107,7 +123,7 @@ func (p *process) scrape() metrics {
 		p.s.T.Fatalf("the controller has ended: %s\n%s", p.cmd.ProcessState, readFile(p.s.T, clusterFile("log/controller.log")))
 	default:
 	}
-	text, _ := testcluster.Fetch(p.s.T.Context(), &http.Transport{DisableCompression: true}, "http://"+metricsAddress+"/metrics")
+	text, _ := testcluster.Fetch(p.s.T.Context(), &http.Transport{DisableCompression: true}, "http://"+p.address+"/metrics")
 	return metrics(text)
 }
 

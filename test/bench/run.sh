@@ -3,8 +3,8 @@
 #
 #   run.sh [PART...]     after "make build image"; a part that is run again replaces its figures
 #
-# On real nodes:       start balancer address calls burst node
-# On simulated nodes:  500 1000 5000 churn
+# On real nodes:       start variants balancer address group calls burst failover outage node
+# On simulated nodes:  shared 500 1000 5000 plain 10000 churn
 #
 # SHRINK=10 divides every count and delay by 10, to try out a change, and writes to dist/bench/trial.
 # CONTROLLER=/path/to/program puts another build of the controller on the simulated nodes.
@@ -15,16 +15,18 @@ root=$(cd ../.. && pwd)
 out=$root/dist/bench${SHRINK:+/trial}
 if (($# == 0)); then
 	rm -f "$out/results.json"
-	set -- start balancer address calls burst node 500 1000 5000 churn
+	set -- start variants balancer address group calls burst failover outage node shared 500 1000 5000 plain 10000 churn
 fi
 
-real=() node='' simulated=()
+real=() rough=() node='' simulated=()
 for part in "${@,,}"; do
 	case $part in
-	start | balancer | address | calls | burst) real+=("${part^}") ;;
+	start | variants | balancer | address | group | calls | burst) real+=("${part^}") ;;
+	failover | outage) rough+=("${part^}") ;;
 	node) node=1 ;;
-	500 | 1000 | 5000) simulated+=("Scale$part") ;;
-	churn) simulated+=(Churn) ;;
+	500 | 1000 | 5000 | 10000) simulated+=("Scale$part") ;;
+	plain) simulated+=(Plain5000) ;;
+	shared | churn) simulated+=("${part^}") ;;
 	*) echo "$0: there is no part \"$part\"" >&2 && sed -n '4,10s/^# \?//p' "${0##*/}" >&2 && exit 2 ;;
 	esac
 done
@@ -39,11 +41,13 @@ go test -c -tags cluster -o "$root/bin/bench" .
 status=0
 measure() {
 	local IFS='|'
-	"$root/hack/cluster.sh" with "$root/bin/bench" -test.v -test.benchtime 1x -test.bench "^Benchmark($*)\$" \
+	"$root/hack/cluster.sh" with "$root/bin/bench" -test.v -test.timeout 0 -test.benchtime 1x -test.bench "^Benchmark($*)\$" \
 		-out "$out" -shrink "${SHRINK:-1}" || status=1
 }
 
 ((${#real[@]} == 0)) || measure "${real[@]}"
+# These get a cluster of their own, so that no other part is measured in their wake.
+((${#rough[@]} == 0)) || measure "${rough[@]}"
 [ -z "$node" ] || measure Node
 # Simulated nodes send no heartbeats, and have no kube-proxy to read endpoints.
 for part in "${simulated[@]}"; do

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"syscall"
 	"testing"
 	"time"
 
@@ -17,11 +18,12 @@ import (
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
-func BenchmarkScale500(b *testing.B)  { newScale(b, 500).converge().change().restart() }
-func BenchmarkScale1000(b *testing.B) { newScale(b, 1000).converge().restart() }
-func BenchmarkScale5000(b *testing.B) { newScale(b, 5000).converge().change().restart() }
+func BenchmarkScale500(b *testing.B)   { newScale(b, 500).converge().change().restart() }
+func BenchmarkScale1000(b *testing.B)  { newScale(b, 1000).converge().restart() }
+func BenchmarkScale5000(b *testing.B)  { newScale(b, 5000).converge().change().restart().freeze() }
+func BenchmarkScale10000(b *testing.B) { newScale(b, 10000).converge().restart() }
 
-// scale is a cluster of n pods with listener volumes, among 4n other pods and n other Services.
+// scale is a cluster of n pods with listener volumes, among 4n other pods, and n other Services or 5,000 if that is less.
 type scale struct {
 	*simulation
 
@@ -31,11 +33,15 @@ type scale struct {
 	figures      report.Figures
 }
 
-func newScale(b *testing.B, size int) *scale {
+// newScale calls each of prepare before it fills the cluster.
+func newScale(b *testing.B, size int, prepare ...func(*simulation)) *scale {
 	n := shrunk(size)
 	s, elsewhere := &scale{simulation: simulate(b, n), b: b, size: size, figures: report.Figures{}}, newSpace(b)
+	for _, step := range prepare {
+		step(s.simulation)
+	}
 	s.others = createAll(elsewhere, 4*n, func(i int) *corev1.Pod { return s.place(i, plainPod(fmt.Sprint("other-", i))) })
-	createAll(elsewhere, n, func(i int) *corev1.Service { return newService(fmt.Sprint("other-", i), corev1.ServiceTypeClusterIP) })
+	createAll(elsewhere, min(n, 5000), func(i int) *corev1.Service { return newService(fmt.Sprint("other-", i), corev1.ServiceTypeClusterIP) })
 	s.pods = createAll(s.Space, n, s.listenerPod)
 	s.awaitClaims(n, func(*corev1.PersistentVolumeClaim) bool { return true })
 	return s
@@ -56,8 +62,9 @@ func (s *scale) converge() *scale {
 	s.add("converge/time", ready.Sub(start).Seconds())
 	s.add("converge/cpu", s.controller.cpu())
 	s.add("converge/api-cpu", cpuOfPrograms(s.Space, apiPrograms)-apiBefore)
-	s.add("converge/reconciles", s.controller.scrape().reconciles())
 	s.awaitClaims(len(s.pods), isBound)
+	settled, _ := s.controller.settle()
+	s.add("converge/reconciles", settled.reconciles()/float64(len(s.pods)))
 	inParallel(s.Space, len(s.pods), func(i int) error { return s.run(i, s.pods[i]) })
 	m, _ := s.controller.settle()
 	s.add("memory", s.controller.peak())
@@ -100,19 +107,42 @@ func (s *scale) change() *scale {
 	return s
 }
 
-// restart counts writes at rest and across restarts, and times a pod that arrives as the controller begins its
-// pass over everything.
-func (s *scale) restart() {
+// prober returns a namespace, and a function that times a new pod there until it has its address.
+func (s *scale) prober() (*testcluster.Space, func(i int) float64) {
 	probes := newSpace(s.b)
 	entries := newWatcher(probes, &v1alpha1.PodListeners{}, &v1alpha1.PodListenersList{})
-	probe := func(i int) float64 {
+	return probes, func(i int) float64 {
 		pod, start := s.listenerPod(i), time.Now()
 		probes.Create(pod)
 		return entries.next(func(p *v1alpha1.PodListeners) bool {
 			return p.Name == v1alpha1.PodListenersName(pod.UID) && hasEntry(p)
 		}).at.Sub(start).Seconds()
 	}
-	const samples = 3
+}
+
+// freeze times a pod that arrives as the leader of two replicas freezes.
+func (s *scale) freeze() {
+	_, probe := s.prober()
+	s.controller.stop()
+	leader, standby := s.controller.replica("127.0.0.1:8090"), s.controller.replica("127.0.0.1:8091")
+	leader.start()
+	standby.launch()
+	for i := range shrunk(5) {
+		standby.awaitStandingBy()
+		leader.settle()
+		require.NoError(s.b, leader.cmd.Process.Signal(syscall.SIGSTOP))
+		s.add("probe/frozen", probe(i))
+		require.NoError(s.b, leader.cmd.Process.Signal(syscall.SIGCONT))
+		leader, standby = standby, leader
+	}
+	record(s.b, s.figures)
+}
+
+// restart counts writes at rest and across restarts, and times a pod that arrives as the controller begins its
+// pass over everything.
+func (s *scale) restart() *scale {
+	probes, probe := s.prober()
+	const samples = 5
 	s.add("writes/rest", count(callsDuring(s.b, func() { time.Sleep(10 * time.Second) }), testcluster.Call.IsWrite))
 	calls := callsDuring(s.b, func() {
 		for i := range samples {
@@ -125,8 +155,9 @@ func (s *scale) restart() {
 			s.controller.start()
 			filled := time.Now()
 			s.add("probe/resync", probe(2*i+1))
-			s.add("probe/overtaken", s.controller.scrape().sum("workqueue_depth"))
-			_, idle := s.controller.settle()
+			done := s.controller.scrape().reconciles()
+			all, idle := s.controller.settle()
+			s.add("probe/overtaken", all.reconciles()-done)
 			s.add("restart/fill", filled.Sub(start).Seconds())
 			s.add("restart/resync", idle.Sub(filled).Seconds())
 			s.add("memory", s.controller.peak())
@@ -139,4 +170,5 @@ func (s *scale) restart() {
 		return c.IsWrite() && c.ObjectRef.Namespace != probes.Name
 	}))
 	record(s.b, s.figures)
+	return s
 }

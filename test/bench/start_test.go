@@ -18,11 +18,14 @@ import (
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
+// startRounds must be many, since kubelet's own timers spread the samples over a fifth of their size.
+const startRounds = 41
+
 // BenchmarkStart times single pods, from their creation to their first instruction.
 func BenchmarkStart(b *testing.B) {
 	s := onRealNodes(b)
 	clock, figures := newStopwatch(s), report.Figures{}
-	for round := range shrunk(21) {
+	for round := range shrunk(startRounds) {
 		for _, shape := range shapes {
 			for _, d := range shuffled(drivers...) {
 				pod := newPod(fmt.Sprintf("%s-%s-%d", d.label, shape.label, round), shape.volume(d, nodePort))

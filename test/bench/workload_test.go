@@ -34,19 +34,19 @@ const (
 // shape is a way to ask for a volume.
 type shape struct {
 	label  string
-	volume func(driver, string) corev1.VolumeSource
+	volume func(driver, ...string) corev1.VolumeSource
 }
 
 var shapes = []shape{{"inline", driver.inline}, {"ephemeral", driver.ephemeral}}
 
-func (d driver) inline(option string) corev1.VolumeSource {
-	volume := testcluster.Inline(option)
+func (d driver) inline(options ...string) corev1.VolumeSource {
+	volume := testcluster.Inline(options...)
 	volume.CSI.Driver = d.name
 	return volume
 }
 
-func (d driver) ephemeral(option string) corev1.VolumeSource {
-	volume := testcluster.Ephemeral(option)
+func (d driver) ephemeral(options ...string) corev1.VolumeSource {
+	volume := testcluster.Ephemeral(options...)
 	volume.Ephemeral.VolumeClaimTemplate.Spec.StorageClassName = &d.name
 	return volume
 }

@@ -19,6 +19,11 @@ type row struct {
 	Model    *float64 `json:"retryModel,omitempty"`
 	Target   *float64 `json:"target,omitempty"`
 	Met      *bool    `json:"met,omitempty"`
+
+	// The spreads are the middle halves of the samples. They are given only beside a median.
+	Spread         *interval `json:"spread,omitempty"`
+	BaselineSpread *interval `json:"baselineSpread,omitempty"`
+	Noise          *interval `json:"noise,omitempty"` // of the ratio
 }
 
 // judge returns a row for each measure. One that lacks its figure or its baseline is not judged.
@@ -33,10 +38,13 @@ func judge(figures Figures) []row {
 			return value
 		}
 		r := row{Measure: m.title, Unit: m.unit, Value: read(m.figure), Baseline: read(m.baseline), Against: m.against, Model: read(m.model), Target: m.target}
+		if m.quantile == median {
+			r.Spread, r.BaselineSpread = inUnit(figures.spread(m.figure), m.unit), inUnit(figures.spread(m.baseline), m.unit)
+		}
 		judged := r.Value
 		if m.baseline != "" {
 			if r.Value != nil && r.Baseline != nil && *r.Baseline != 0 {
-				r.Ratio = new(*r.Value / *r.Baseline)
+				r.Ratio, r.Noise = new(*r.Value / *r.Baseline), figures.noise(m.figure, m.baseline, m.quantile)
 			}
 			judged = r.Ratio
 		}
@@ -46,6 +54,13 @@ func judge(figures Figures) []row {
 		rows = append(rows, r)
 	}
 	return rows
+}
+
+func inUnit(seconds *interval, unit string) *interval {
+	if seconds == nil || unit != "ms" {
+		return seconds
+	}
+	return &interval{seconds.Low * 1000, seconds.High * 1000}
 }
 
 func table(r results) []byte {
@@ -65,10 +80,13 @@ func (r row) cells() []string {
 	var baseline, ratio, target, met string
 	targetUnit := " " + r.Unit
 	if r.Against != "" {
-		baseline, targetUnit = cmp.Or(amount(r.Baseline, r.Unit), notMeasured)+", "+r.Against, "×"
+		baseline, targetUnit = cmp.Or(amount(r.Baseline, r.Unit), notMeasured)+between(r.BaselineSpread)+", "+r.Against, "×"
 	}
 	if r.Ratio != nil {
 		ratio = fmt.Sprintf("%.2f", *r.Ratio)
+	}
+	if r.Noise.holds(1) {
+		ratio += ", within the noise"
 	}
 	if r.Target != nil {
 		target = strings.TrimSpace(fmt.Sprintf("≤ %g%s", *r.Target, targetUnit))
@@ -80,8 +98,18 @@ func (r row) cells() []string {
 		default:
 			met = "**no**"
 		}
+		if r.Noise.holds(*r.Target) {
+			met += fmt.Sprintf(", but the noise spans %.2f–%.2f", r.Noise.Low, r.Noise.High)
+		}
 	}
-	return []string{r.Measure, cmp.Or(amount(r.Value, r.Unit), notMeasured), baseline, ratio, target, met, amount(r.Model, r.Unit)}
+	return []string{r.Measure, cmp.Or(amount(r.Value, r.Unit), notMeasured) + between(r.Spread), baseline, ratio, target, met, amount(r.Model, r.Unit)}
+}
+
+func between(spread *interval) string {
+	if spread == nil {
+		return ""
+	}
+	return fmt.Sprintf(" (%s–%s)", amount(&spread.Low, ""), amount(&spread.High, ""))
 }
 
 // amount gives about three digits, and a count as it is.

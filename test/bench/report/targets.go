@@ -39,6 +39,8 @@ func measures() []measure {
 		add(drivers("Pod start, "+shape.title+": median", "start/"+shape.name, median, 1.05),
 			drivers("Pod start, "+shape.title+": 95th percentile", "start/"+shape.name, p95, 1.2))
 	}
+	add(ratio("Pod start behind a shared load balancer", "s", "variant/shared", "variant/floor", "floor", new(1.05)),
+		ratio("Pod start with the launcher", "s", "variant/launched", "variant/direct", "without", new(1.05)))
 	add(measure{title: "Pods with a FailedMount", quantile: most, figure: "start/failed-mounts/" + Ours, model: "start/failed-mounts/" + Retry, target: new(0.0)})
 	for _, delay := range BalancerDelays {
 		name := fmt.Sprintf("balancer/%d/", delay)
@@ -46,11 +48,20 @@ func measures() []measure {
 	}
 	for _, shape := range startShapes[:2] {
 		title, name := "100 pods at once, "+shape.title, "burst/"+shape.name
-		add(drivers(title, name, median, 1.15),
-			ratio(title+": CPU of API server and etcd", "s", name+"/"+Ours+"/api-cpu", name+"/"+Floor+"/api-cpu", "floor", nil),
-			measure{title: title + ": our own CPU", unit: "s", quantile: median, figure: name + "/" + Ours + "/own-cpu"})
+		cpu := func(whose, figure string) measure {
+			return ratio(title+": CPU of "+whose, "s", name+"/"+Ours+"/"+figure, name+"/"+Floor+"/"+figure, "floor", nil)
+		}
+		add(drivers(title, name, median, 1.1), cpu("API server and etcd", "api-cpu"), cpu("the kubelets", "kubelet-cpu"), cpu("listener-csi", "own-cpu"))
 	}
 	add(
+		atMost("Leader frozen: a new pod runs, slowest", "failover/frozen", "s", 10),
+		// The simulated nodes run no pod. This target leaves a second for the start that would follow.
+		atMost("Leader frozen, at 5,000: a new pod has its address, slowest", "scale/5000/probe/frozen", "s", 9),
+		atMost("Leader drained: delay of a new pod, slowest", "failover/drained", "s", 2),
+		atMost("Controller rolled: delay of a new pod, slowest", "failover/rolled", "s", 2),
+		atMost("API server away for two minutes: delay behind a plain pod, slowest", "outage/later", "s", 10),
+		ratio("A member's change to all files of a group of 50", "ms", "group/files", "group/writes", "50 plain writes", new(1.5)),
+		atMost("200 Listeners of a shared class: writes to its Services", "shared/writes", "", 25),
 		ratio("Address change to file change", "ms", "address/file", "address/watch", "write to watcher", new(5.0)),
 		atMost("New volume: API writes", "calls/writes", "", 8),
 		atMost("New volume: API reads", "calls/reads", "", 1),
@@ -61,9 +72,11 @@ func measures() []measure {
 		atMost("Node plugin memory, with 5,000 more on other nodes", "node/among-others", "MiB", 24),
 		atMost("Controller memory at 1,000", "scale/1000/memory", "MiB", 128),
 		atMost("Controller memory at 5,000", "scale/5000/memory", "MiB", 256),
-		growth("Converge 5,000: time", "converge/time", "s", new(12.0)),
-		growth("Converge 5,000: controller CPU", "converge/cpu", "s", new(12.0)),
-		growth("Converge 5,000: CPU of API server and etcd", "converge/api-cpu", "s", nil),
+		atMost("Controller memory at 10,000", "scale/10000/memory", "MiB", 384),
+		ratio("Converge 5,000: time", "s", "scale/5000/converge/time", "scale/5000/plain/time", "plain client", new(1.3)),
+		ratio("Converge 5,000: CPU of API server and etcd", "s", "scale/5000/converge/api-cpu", "scale/5000/plain/api-cpu", "plain client", nil),
+		growth("Converge 5,000: controller CPU", "converge/cpu", "s", new(10.5)),
+		atMost("Converge 5,000: reconciles for each Listener", "scale/5000/converge/reconciles", "", 8),
 	)
 	for _, kind := range []struct{ name, title string }{{"pod", "pod"}, {"service", "Service"}, {"node", "Node"}} {
 		// A scan would make either ten times as high. The margin is for events that the queue folds into one.
@@ -74,8 +87,8 @@ func measures() []measure {
 		atMost("Node heartbeat: reconciles", "scale/5000/change/heartbeat/reconciles", "", 0),
 		atMost("Status of another pod: reconciles", "scale/5000/change/other-pod/reconciles", "", 0),
 		growth("Restart at 5,000: filling the cache", "restart/fill", "s", nil),
-		ratio("New pod's address during the resync of 5,000", "s", "scale/5000/probe/resync", "scale/5000/restart/resync", "whole resync", nil),
-		measure{title: "Resync items still queued when it has that address", quantile: median, figure: "scale/5000/probe/overtaken"},
+		ratio("New pod's address during the resync of 5,000", "s", "scale/5000/probe/resync", "scale/5000/probe/rest", "at rest", new(4.0)),
+		measure{title: "Reconciles of the resync still to come when it has that address", quantile: median, figure: "scale/5000/probe/overtaken"},
 		measure{title: "3,000 pods arrive: all have addresses", unit: "s", quantile: median, figure: "churn/arrive"},
 		measure{title: "3,000 pods leave: all is cleaned up", unit: "s", quantile: median, figure: "churn/leave"},
 		ratio("3,000 pods come and go: controller memory", "MiB", "churn/memory", "churn/limit", "shipped limit", new(1.0)),

@@ -1,0 +1,99 @@
+//go:build cluster
+
+package bench
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+	"github.com/listener-csi/listener-csi/test/testcluster"
+)
+
+// BenchmarkPlain5000 is the baseline for converging. In the same cluster as BenchmarkScale5000's, a client that decides nothing
+// and watches nothing writes the objects that the controller would end with. It copies them from those of one model pod.
+func BenchmarkPlain5000(b *testing.B) {
+	var m *model
+	s := newScale(b, 5000, func(s *simulation) { m = makeModel(s) })
+	var claims corev1.PersistentVolumeClaimList
+	require.NoError(b, s.Client.List(b.Context(), &claims, client.InNamespace(s.Name)))
+	claimOf := map[types.UID]types.UID{}
+	for _, claim := range claims.Items {
+		claimOf[claim.OwnerReferences[0].UID] = claim.UID
+	}
+	var start time.Time
+	apiBefore := cpuOfPrograms(s.Space, apiPrograms)
+	// The watches are those of the other benchmark, so that the API server has the same work for them.
+	ready := s.awaitReady(len(s.pods), func() {
+		start = time.Now()
+		inParallel(s.Space, len(s.pods), func(i int) error { return m.copyFor(s.Space, s.pods[i], claimOf[s.pods[i].UID]) })
+	})
+	s.add("plain/time", ready.Sub(start).Seconds())
+	s.add("plain/api-cpu", cpuOfPrograms(s.Space, apiPrograms)-apiBefore)
+	record(b, s.figures)
+}
+
+// model holds what the controller has made for one pod.
+type model struct {
+	pod          *corev1.Pod
+	volume       *corev1.PersistentVolume
+	listener     *v1alpha1.Listener
+	service      *corev1.Service
+	podListeners *v1alpha1.PodListeners
+}
+
+func makeModel(s *simulation) *model {
+	m, elsewhere := &model{pod: s.listenerPod(0)}, newSpace(s.T.(*testing.B))
+	m.pod.Name, m.pod.Labels["app"] = "the-model", "the-model"
+	s.controller.start()
+	defer s.controller.stop()
+	elsewhere.Create(m.pod)
+	m.podListeners = elsewhere.AwaitPodListeners(m.pod, v1alpha1.ReasonReady)
+	m.listener = testcluster.Get[v1alpha1.Listener](elsewhere, m.pod.Name+"-listener")
+	m.service = testcluster.Get[corev1.Service](elsewhere, m.listener.Name)
+	m.volume = testcluster.Get[corev1.PersistentVolume](elsewhere, m.podListeners.Spec.Listeners["listener"].VolumeHandle)
+	m.service.Spec.ClusterIP, m.service.Spec.ClusterIPs = "", nil
+	return m
+}
+
+// copyFor makes the six writes that a pod needs.
+func (m *model) copyFor(s *testcluster.Space, pod *corev1.Pod, claim types.UID) error {
+	ctx := s.T.Context()
+	pairs := []string{m.pod.Name, pod.Name, m.pod.Namespace, pod.Namespace, string(m.pod.UID), string(pod.UID), string(m.volume.Spec.ClaimRef.UID), string(claim)}
+	create := func(from, to client.Object) error {
+		text, err := json.Marshal(from)
+		if err = errors.Join(err, json.Unmarshal([]byte(strings.NewReplacer(pairs...).Replace(string(text))), to)); err != nil {
+			return err
+		}
+		to.SetUID("")
+		to.SetResourceVersion("")
+		to.SetManagedFields(nil)
+		to.SetCreationTimestamp(metav1.Time{})
+		err = s.Client.Create(ctx, to)
+		pairs = append(pairs, string(from.GetUID()), string(to.GetUID()), v1alpha1.MountLabel(from.GetUID()), v1alpha1.MountLabel(to.GetUID()))
+		return err
+	}
+	listener := &v1alpha1.Listener{}
+	if err := errors.Join(create(m.volume, &corev1.PersistentVolume{}), create(m.listener, listener)); err != nil {
+		return err
+	}
+	labelled := pod.DeepCopy()
+	labelled.Labels[v1alpha1.MountLabel(listener.UID)] = listener.Name
+	listener.Status = *m.listener.Status.DeepCopy()
+	listener.Status.ServiceName = listener.Name
+	return errors.Join(
+		s.Client.Patch(ctx, labelled, client.MergeFrom(pod)),
+		create(m.service, &corev1.Service{}),
+		s.Client.Status().Update(ctx, listener),
+		create(m.podListeners, &v1alpha1.PodListeners{}),
+	)
+}
