@@ -87,10 +87,11 @@ func (l *watchedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionReco
 	ctx, cancel := context.WithTimeout(ctx, l.lease)
 	defer cancel()
 	record, raw, err := l.Interface.Get(ctx)
-	if apierrors.IsNotFound(err) || err == nil && record.HolderIdentity != l.Identity() {
-		if l.endTerm() {
-			klog.InfoS("No longer the leader, because the Lease has been deleted, or another replica has held it")
-		}
+	isLost := apierrors.IsNotFound(err) || err == nil && record.HolderIdentity != l.Identity()
+	if isLost && l.term != nil {
+		l.term.end()
+		l.term = nil
+		klog.InfoS("No longer the leader, because the Lease has been deleted, or another replica has held it")
 	}
 	return record, raw, err
 }
@@ -138,14 +139,4 @@ func (l *watchedLock) hold(ctx context.Context, write func(context.Context, reso
 	l.renewed = sent
 	l.term.extend(sent.Add(l.lease - uncertainty))
 	return nil
-}
-
-// endTerm reports whether there was a term to end.
-func (l *watchedLock) endTerm() bool {
-	if l.term == nil {
-		return false
-	}
-	l.term.end()
-	l.term = nil
-	return true
 }

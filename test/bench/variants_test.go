@@ -4,7 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -34,15 +33,14 @@ func BenchmarkVariants(b *testing.B) {
 			return pod
 		},
 	}
-	order := []string{"floor", "shared", "direct", "launched"}
+	names := []string{"floor", "shared", "direct", "launched"}
 	clock, figures := newStopwatch(s), report.Figures{}
 	for range shrunk(startRounds) {
-		rand.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-		for _, name := range order {
+		for _, name := range shuffled(names...) {
 			pod := variants[name](name)
 			figures.Add("variant/"+name, clock.time(name, func() { s.Create(pod) }))
 		}
-		s.Kubectl(append([]string{"delete", "pods"}, order...)...)
+		s.Kubectl(append([]string{"delete", "pods"}, names...)...)
 		poll(s, s.Pause, "the pods' Services to go", func() bool { return strings.Count(s.Kubectl("get", "services", "-o", "name"), "\n") == 2 })
 	}
 	record(b, figures)

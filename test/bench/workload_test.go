@@ -89,9 +89,9 @@ func newService(name string, kind corev1.ServiceType) *corev1.Service {
 	return service
 }
 
-// shuffled keeps any one driver from always following another.
-func shuffled(ds ...driver) []driver {
-	ds = slices.Clone(ds)
-	rand.Shuffle(len(ds), func(i, j int) { ds[i], ds[j] = ds[j], ds[i] })
-	return ds
+// shuffled keeps any one driver or variant from always following another.
+func shuffled[T any](all ...T) []T {
+	all = slices.Clone(all)
+	rand.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	return all
 }

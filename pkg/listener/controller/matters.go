@@ -27,9 +27,7 @@ func (s *store) matters(before, after client.Object) bool {
 	switch a := after.(type) {
 	case *corev1.Pod:
 		b := before.(*corev1.Pod)
-		return !maps.Equal(a.Labels, b.Labels) || !maps.Equal(a.Annotations, b.Annotations) ||
-			a.Spec.NodeName != b.Spec.NodeName || !a.DeletionTimestamp.Equal(b.DeletionTimestamp) ||
-			!equality.Semantic.DeepEqual(a.Status, b.Status) || !equality.Semantic.DeepEqual(a.OwnerReferences, b.OwnerReferences)
+		return metadataChanged(b, a) || a.Spec.NodeName != b.Spec.NodeName || !equality.Semantic.DeepEqual(a.Status, b.Status)
 	case *corev1.PersistentVolumeClaim:
 		return isResync(before, after) || claimChanged(before.(*corev1.PersistentVolumeClaim), a)
 	case *corev1.PersistentVolume:
