@@ -98,9 +98,14 @@ func TestPodThatVandalisesItsVolumeHarmsNothingElse(t *testing.T) {
 	neighbour, before := filepath.Join(outside, "neighbour"), []byte("not the pod's")
 	require.NoError(t, os.WriteFile(neighbour, before, 0o600))
 
+	// The node plugin mends the volume at each of those calls too, and so at any moment of this script. Each piece of
+	// damage is therefore made under a name that the plugin ignores, and then put in place in one step.
 	s.Exec("web", `cd /listener
-		rm addresses ..data listener.env; ln -s .. ..data; ln -s .. addresses; ln -s ../neighbour listener.env
-		for d in mine ..gen-mine; do mkdir -p $d/deep; touch $d/deep/file; chown -R 1234 $d; chmod 000 $d/deep $d; done`)
+		relink() { ln -s "$2" new; mv -T new "$1"; }
+		relink ..data ..; relink addresses ..; relink listener.env ../neighbour
+		for d in mine ..gen-mine; do
+			mkdir -p new/deep; touch new/deep/file; chown -R 1234 new; chmod 000 new/deep new; mv -T new $d
+		done`)
 	s.SetBalancer("web-listener", "198.18.64.132")
 	s.AwaitAddress("web", "198.18.64.132")
 	s.AwaitOutput("web", "ls /listener/addresses/", "198.18.64.132")
