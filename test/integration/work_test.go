@@ -87,3 +87,14 @@ func TestOneChangeWakesOnlyWhatItConcerns(t *testing.T) {
 	awaitPodHosts(s, pod, "192.0.2.3")
 	assert.Less(t, awaitIdle(t)-after, 15.0)
 }
+
+func TestUpdateOfPodListenersSparesTheAPIServerItsFieldTracking(t *testing.T) {
+	s := parallel(t)
+	class := s.Class("serviceType: ClusterIP")
+	pod := schedule(s, addNode(s, "a", "192.0.2.1"), testcluster.Server("web", testcluster.Inline("listener-class="+class)))
+	s.AwaitPodListeners(pod, v1alpha1.ReasonReady)
+
+	testcluster.Edit(s, class, func(c *v1alpha1.ListenerClass) { c.Spec.AdvertisedHost = "web.example.com" })
+	awaitPodHosts(s, pod, "web.example.com")
+	assert.Empty(t, s.AwaitPodListeners(pod, v1alpha1.ReasonReady).ManagedFields)
+}

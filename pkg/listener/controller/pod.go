@@ -188,5 +188,8 @@ func (r *podReconciler) writePodListeners(ctx context.Context, pod *corev1.Pod, 
 		}
 		return err
 	}
+	// One empty entry tells the API server to stop recording who has set which field. Only we write a PodListeners, and
+	// that record is much of the cost of an update, of which a change to a group takes one for each reader.
+	want.ManagedFields = []metav1.ManagedFieldsEntry{{}}
 	return r.pacer.write(ctx, c, digestOf(content), func() error { return r.Update(ctx, want) })
 }
