@@ -50,7 +50,12 @@ start_controllers() {
 	spawn controller-manager ip netns exec "$CLUSTER" kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false \
 		--root-ca-file "$CLUSTER_DIR/tls.crt" --service-account-private-key-file "$CLUSTER_DIR/tls.key" \
 		--flex-volume-plugin-dir "$CLUSTER_DIR/flex" $CONTROLLER_MANAGER_FLAGS
+	# A manager that loses the API server before its controllers run exits, and nothing here would start it again.
+	await controllers_run
 }
+
+# The manager's health page, which has a self-signed certificate, lists the controllers once they have all started.
+controllers_run() { [[ $(run curl --insecure 'https://127.0.0.1:10257/healthz?verbose') = *serviceaccount-controller* ]]; }
 
 # Linux cuts a process's name at 15 characters.
 stop_controllers() {
