@@ -67,15 +67,15 @@ func TestNodePortSurvivesAnEditThatOvertakesOurWrite(t *testing.T) {
 	assert.Equal(t, published, service.Spec.Ports[0].NodePort)
 }
 
-// After the API server has restarted, the controller lists everything again. An object that was deleted and made
-// again meanwhile then looks as if it had only changed, and no event ever tells of the deletion.
-func TestNameIsReusedWhileTheWatchIsDown(t *testing.T) {
-	s, forward := alone(t), forwarder(t)
+// restartWithFrailWatch lets a test cut the controller's watch of one resource, and mend it later. The controller must
+// then list that resource again, as it must after the API server has restarted.
+func restartWithFrailWatch(t *testing.T, resource string) (cutWatch, mendWatch func()) {
+	t.Helper()
+	forward := forwarder(t)
 	cut, cutWatch := context.WithCancel(t.Context())
 	mended, mendWatch := context.WithCancel(t.Context())
-	defer mendWatch()
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet || !strings.HasSuffix(r.URL.Path, "/listeners") {
+		if r.Method != http.MethodGet || !strings.HasSuffix(r.URL.Path, "/"+resource) {
 			forward.ServeHTTP(w, r)
 			return
 		}
@@ -95,7 +95,14 @@ func TestNameIsReusedWhileTheWatchIsDown(t *testing.T) {
 	}))
 	t.Setenv("KUBE_FEATURE_WatchListClient", "true") // So the list and the watch that follows it are one request.
 	restartBehind(t, proxy)
+	return cutWatch, mendWatch
+}
 
+// An object that is deleted and made again while the watch is down looks as if it had only changed, and no event ever
+// tells of the deletion.
+func TestNameIsReusedWhileTheWatchIsDown(t *testing.T) {
+	s := alone(t)
+	cutWatch, mendWatch := restartWithFrailWatch(t, "listeners")
 	pod := schedule(s, addNode(s, "a", "192.0.2.1"), testcluster.Server("web", testcluster.Inline(internal)))
 	start(s, pod)
 	cutWatch()
@@ -104,4 +111,22 @@ func TestNameIsReusedWhileTheWatchIsDown(t *testing.T) {
 	s.Listener("web-listener", "className: cluster-internal, "+httpPort)
 	mendWatch()
 	s.AwaitListener("web-listener", v1alpha1.ReasonReady)
+}
+
+// The controller reads an object only once its cache shows its own last write to it. No event ever shows that write if
+// the object is deleted before the watch is back.
+func TestObjectIsWrittenAndDeletedWhileTheWatchIsDown(t *testing.T) {
+	s := alone(t)
+	cutWatch, mendWatch := restartWithFrailWatch(t, "services")
+	s.Listener("db", "className: cluster-internal, "+httpPort)
+	s.AwaitListener("db", v1alpha1.ReasonReady)
+	awaitIdle(t)
+	hasLabel := func(c *assert.CollectT, service *corev1.Service) { assert.Equal(c, "data", service.Labels["team"]) }
+
+	cutWatch()
+	s.Kubectl("label", "listener/db", "team=data")
+	testcluster.Await(s, "db", hasLabel)
+	s.Kubectl("delete", "service/db")
+	mendWatch()
+	testcluster.Await(s, "db", hasLabel)
 }

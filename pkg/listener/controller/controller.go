@@ -172,11 +172,8 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 				&discoveryv1.EndpointSlice{}: {Label: labels.SelectorFromSet(labels.Set{discoveryv1.LabelManagedBy: sharedport.ManagedBy})},
 			},
 		},
-		Client: client.Options{
-			FieldOwner: controllerName,
-			// Without this, an event that overtakes our own write would have us write again.
-			Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)},
-		},
+		Client:                 client.Options{FieldOwner: controllerName},
+		NewClient:              newClient,
 		PprofBindAddress:       options.ProfileAddress,
 		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress: options.HealthAddress,
