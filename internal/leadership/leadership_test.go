@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
@@ -273,6 +274,22 @@ func TestLeaderWritesAboutOnceASecond(t *testing.T) {
 		before := leader.server.writes()
 		time.Sleep(time.Minute)
 		assert.InDelta(t, 60, leader.server.writes()-before, 5)
+	})
+}
+
+// If the answer to a renewal is lost, client-go sends the same record again, however much later that is.
+func TestRepeatedRenewalShowsAsANewOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lease := &server{}
+		lock := &watchedLock{
+			Interface: &replica{name: "leader", server: lease},
+			lease:     DefaultLease, lifetime: t.Context(), lead: func(context.Context) {},
+		}
+		record := resourcelock.LeaderElectionRecord{HolderIdentity: "leader", RenewTime: metav1.Now()}
+		require.NoError(t, lock.Update(t.Context(), record))
+		time.Sleep(3 * time.Second)
+		require.NoError(t, lock.Update(t.Context(), record))
+		assert.Equal(t, time.Now(), lease.record.RenewTime.Time, "the others must count the lease from the same time as we do")
 	})
 }
 
