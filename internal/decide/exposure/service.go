@@ -13,6 +13,7 @@ import (
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/manifest"
+	"github.com/listener-csi/listener-csi/internal/decide/ownership"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -136,7 +137,7 @@ func (e *Exposure) noPorts() *explain.Problem {
 func childManifest[Spec any](l *v1alpha1.Listener, kind metav1.TypeMeta, spec Spec) *manifest.Of[Spec] {
 	m := &manifest.Of[Spec]{TypeMeta: kind, Spec: spec}
 	m.Metadata.WithName(v1alpha1.ServiceName(l.Name)).WithNamespace(l.Namespace).
-		WithLabels(l.Labels).
+		WithLabels(ownership.Inheritable(l.Labels)).
 		WithLabels(map[string]string{
 			"app.kubernetes.io/name":       "listener",
 			"app.kubernetes.io/instance":   v1alpha1.LabelValue(l.Name),

@@ -17,6 +17,7 @@ import (
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/manifest"
+	"github.com/listener-csi/listener-csi/internal/decide/ownership"
 	"github.com/listener-csi/listener-csi/internal/decide/portlist"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
@@ -60,7 +61,7 @@ func (v Volume) ClassListener(pods []*corev1.Pod, inUse *v1alpha1.Listener) (*ma
 		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Listener"},
 		Spec:     v1alpha1.ListenerSpec{ClassName: v.Class, Ports: ports, SamePort: v.samePort, PublishNotReadyAddresses: new(true)},
 	}
-	m.Metadata.WithName(v.Listener).WithNamespace(pods[0].Namespace).WithLabels(v.Labels).WithAnnotations(annotations).
+	m.Metadata.WithName(v.Listener).WithNamespace(pods[0].Namespace).WithLabels(ownership.Inheritable(v.Labels)).WithAnnotations(annotations).
 		WithOwnerReferences(metav1ac.OwnerReference().
 			WithAPIVersion(v.Owner.APIVersion).WithKind(v.Owner.Kind).WithName(v.Owner.Name).WithUID(v.Owner.UID))
 	return m, nil
