@@ -85,8 +85,15 @@ const (
 	ReasonSettingIgnored = "SettingIgnored"
 	// ReasonListenerShared means that a pod has joined, by name, a Listener that was made for another pod's volume.
 	ReasonListenerShared = "ListenerShared"
-	// ReasonPodNotSelected means that a pod gets no traffic, because it lacks a label of extraPodSelectorLabels.
+	// ReasonPodNotSelected means that a pod gets no traffic, because it lacks a label of extraPodSelectorLabels, or mounts
+	// the claim of another pod of a StatefulSet.
 	ReasonPodNotSelected = "PodNotSelected"
+	// ReasonPortsLeftOut means that a volume does not expose some ports of its pod, because their containers do not mount it.
+	ReasonPortsLeftOut = "PortsLeftOut"
+	// ReasonPortMismatch means that a pod declares a port under another number than its Listener sends the traffic to.
+	ReasonPortMismatch = "PortMismatch"
+	// ReasonLauncherFailed means that the launcher could not start a container's server.
+	ReasonLauncherFailed = "LauncherFailed"
 )
 
 // Reasons that only a PodListeners, or an Event on a pod or claim, can have.
