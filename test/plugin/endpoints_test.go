@@ -151,6 +151,26 @@ func TestProbeFindsAClosedPort(t *testing.T) {
 	assert.Regexp(t, `web +closed +\S+ +Failed: connection refused\nweb +dns +\S+/UDP +Skipped\nweb +http +http://`+regexp.QuoteMeta(open)+` +Open\n`, r.stdout)
 }
 
+func TestEndpointsAfterAScaleDown(t *testing.T) {
+	t.Parallel()
+	s := testcluster.New(t)
+	s.Create(testcluster.Persistent("db", 2, "listener-class=external-stable"), testcluster.Persistent("web", 1, nodePortClass))
+	alive, dead := s.Reach("db-0"), s.Reach("db-1")
+	s.Reach("web-0")
+	s.Kubectl("scale", "statefulset/db", "--replicas=1")
+	s.Kubectl("scale", "statefulset/web", "--replicas=0")
+	s.Kubectl("wait", "--for=condition=Mounted=false", "listener/listener-db-1", "listener/listener-web-0", "--timeout=90s")
+
+	for _, format := range []string{"env", "json"} {
+		r := run(t, command(s, "endpoints", "-o", format, "--wait", "--probe", "--timeout=60s"))
+		assert.Zero(t, r.code, r.stderr)
+		assert.Contains(t, r.stdout, alive)
+		assert.NotContains(t, r.stdout, dead)
+		assert.Contains(t, r.stderr, "the endpoints of Listener "+s.Name+"/listener-db-1 are left out")
+	}
+	assert.Regexp(t, regexp.QuoteMeta(dead)+" +NoPod", run(t, command(s, "endpoints")).stdout)
+}
+
 func TestWaitForALoadBalancer(t *testing.T) {
 	t.Parallel()
 	s := testcluster.New(t)

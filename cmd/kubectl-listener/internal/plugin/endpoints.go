@@ -109,19 +109,25 @@ func (o endpointsOptions) run(ctx context.Context, c *cluster, selector labels.S
 	if err != nil {
 		return err
 	}
+	var warnings []string
+	if o.asSettings() && !o.wait { // await has already printed what is missing.
+		warnings = report.troubles()
+	}
+	if o.forPrograms() {
+		warnings = append(warnings, report.dropDeadEndpoints()...)
+	}
 	if err := report.render(out, o.view); err != nil {
 		return err
 	}
 	switch {
-	case o.wait: // await has already printed what is missing.
+	case o.wait:
 	case report.isEmpty() && o.allNamespaces:
 		fmt.Fprintln(errOut, "No Listeners found.")
 	case report.isEmpty():
 		fmt.Fprintf(errOut, "No Listeners found in namespace %s.\n", c.namespace)
-	case o.asSettings():
-		for _, trouble := range report.troubles() {
-			fmt.Fprintln(errOut, "Warning:", oneLine(trouble))
-		}
+	}
+	for _, warning := range warnings {
+		fmt.Fprintln(errOut, "Warning:", oneLine(warning))
 	}
 	if !good {
 		return errFinding
@@ -155,7 +161,8 @@ func (report endpointsReport) isEmpty() bool {
 	return len(report.Groups)+len(report.ListenerGroups) == 0
 }
 
-// troubles names each Listener and ListenerGroup that is not ready, and each endpoint whose probe failed.
+// troubles names each Listener and ListenerGroup that is not ready, and each endpoint whose probe failed. It passes
+// over a deserted Listener, because nothing is coming that would mend that.
 func (report endpointsReport) troubles() []string {
 	var troubles []string
 	for _, g := range report.ListenerGroups {
@@ -165,7 +172,7 @@ func (report endpointsReport) troubles() []string {
 	}
 	for _, g := range report.Groups {
 		for _, summary := range g.Listeners {
-			if !summary.Ready {
+			if !summary.Ready && !summary.deserted {
 				troubles = append(troubles, fmt.Sprintf("Listener %s/%s is not ready: %s", g.Namespace, summary.Name, summary.Message))
 			}
 			for _, e := range summary.Endpoints {

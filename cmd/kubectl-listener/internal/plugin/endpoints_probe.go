@@ -25,7 +25,7 @@ type probeResult string
 const (
 	probeOpen    probeResult = "Open"
 	probeFailed  probeResult = "Failed"
-	probeSkipped probeResult = "Skipped" // not TCP
+	probeSkipped probeResult = "Skipped" // not TCP, or its pod has gone
 )
 
 func (p *probe) String() string {
@@ -45,6 +45,10 @@ func (report endpointsReport) probe(ctx context.Context, timeout time.Duration) 
 	for _, g := range report.Groups {
 		for _, summary := range g.Listeners {
 			for _, e := range summary.Endpoints {
+				if summary.deserted || !e.isTCP() {
+					e.Probe = &probe{Result: probeSkipped}
+					continue
+				}
 				dials.Go(func() error { return e.dial(ctx, timeout) })
 			}
 		}
@@ -53,10 +57,6 @@ func (report endpointsReport) probe(ctx context.Context, timeout time.Duration) 
 }
 
 func (e *endpoint) dial(ctx context.Context, timeout time.Duration) error {
-	if !e.isTCP() {
-		e.Probe = &probe{Result: probeSkipped}
-		return nil
-	}
 	connection, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", e.HostPort)
 	if err != nil {
 		e.Probe = &probe{Result: probeFailed, Error: dialFailure(err)}

@@ -28,6 +28,11 @@ func (v view) asSettings() bool {
 	return v.format == formatEnv || v.format == formatProperties || v.format == formatHadoopXML
 }
 
+// forPrograms reports whether the reader is a program, which will dial whatever endpoint it is given.
+func (v view) forPrograms() bool {
+	return v.format != formatTable && v.format != formatWide
+}
+
 func (report endpointsReport) render(w io.Writer, v view) error {
 	var body []byte
 	switch {

@@ -53,6 +53,8 @@ type listenerSummary struct {
 	Message   string      `json:"message,omitempty"`
 	Unmounted bool        `json:"unmounted,omitempty"` // no pod mounts it, so its endpoints lead nowhere
 	Endpoints []*endpoint `json:"endpoints"`           // sorted by port name, then with the default address first
+
+	deserted bool // see isDeserted
 }
 
 // endpoint is one port at one address.
@@ -100,7 +102,7 @@ func summarize(l *v1alpha1.Listener) *listenerSummary {
 	summary := &listenerSummary{
 		Name: l.Name, ShortName: shortName(l), Pod: l.Annotations[v1alpha1.AnnotationPod],
 		Class: exposure.ClassName(l), Type: l.Status.Type, Ready: true, Endpoints: []*endpoint{},
-		Unmounted: meta.IsStatusConditionFalse(l.Status.Conditions, v1alpha1.ConditionMounted),
+		Unmounted: meta.IsStatusConditionFalse(l.Status.Conditions, v1alpha1.ConditionMounted), deserted: isDeserted(l),
 	}
 	if problem := exposure.Readiness(l); problem != nil {
 		summary.Ready, summary.Reason, summary.Message = false, problem.Reason, problem.Message()

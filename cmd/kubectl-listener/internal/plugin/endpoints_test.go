@@ -3,6 +3,7 @@ package plugin
 import (
 	"bytes"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
@@ -195,4 +198,77 @@ func TestProbe(t *testing.T) {
 
 func TestTablesHoldNoControlCharacters(t *testing.T) {
 	assert.Equal(t, "a b ^[[2J  c\n", table([][]string{{"a\nb\t\x1b[2J", "c"}}))
+}
+
+// withoutPod is a Listener whose Mounted condition turned false some time after the Listener was made.
+func withoutPod(l v1alpha1.Listener, after time.Duration) v1alpha1.Listener {
+	l.CreationTimestamp = metav1.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	l.Status.Conditions = append(l.Status.Conditions, metav1.Condition{
+		Type: v1alpha1.ConditionMounted, Status: metav1.ConditionFalse, LastTransitionTime: metav1.NewTime(l.CreationTimestamp.Add(after)),
+	})
+	return l
+}
+
+// endpointsOf runs the command on a cluster that has only some Listeners.
+func endpointsOf(t *testing.T, o endpointsOptions, listeners ...v1alpha1.Listener) (stdout, stderr string, err error) {
+	t.Helper()
+	var out, errOut strings.Builder
+	c := &cluster{Client: &listsOnly{lists: []client.ObjectList{&v1alpha1.ListenerList{Items: listeners}}}}
+	err = o.run(t.Context(), c, labels.Everything(), &out, &errOut)
+	return out.String(), errOut.String(), err
+}
+
+func TestProgramsGetNoEndpointOfAPodThatHasGone(t *testing.T) {
+	listeners := []v1alpha1.Listener{
+		readyListener("db", "listener-db-0", "db-0", ports{"sql": 5432}, "192.0.2.10"),
+		withoutPod(readyListener("db", "listener-db-1", "db-1", ports{"sql": 5432}, "192.0.2.11"), 0), // as after a restore
+		withoutPod(readyListener("db", "seat-2", "", ports{"sql": 5432}, "192.0.2.12"), time.Hour),
+		withoutPod(readyListener("db", "just-written", "", ports{"sql": 5432}, "192.0.2.13"), time.Second),
+	}
+	for _, format := range []string{formatEnv, formatProperties, formatHadoopXML, formatJSON, formatYAML} {
+		for _, wait := range []bool{false, true} {
+			out, errOut, err := endpointsOf(t, endpointsOptions{view: view{format: format}, wait: wait}, listeners...)
+			require.NoError(t, err)
+			assert.Equal(t, []string{"192.0.2.10", "192.0.2.13"}, slices.Compact(regexp.MustCompile(`192\.0\.2\.\d+`).FindAllString(out, -1)), format)
+			assert.Equal(t, `Warning: the endpoints of Listener data/listener-db-1 are left out, because its pod has gone
+Warning: no pod mounts Listener data/just-written yet
+Warning: the endpoints of Listener data/seat-2 are left out, because its pod has gone
+`, errOut, format)
+		}
+	}
+	out, errOut, err := endpointsOf(t, endpointsOptions{}, listeners...)
+	require.NoError(t, err)
+	assert.Regexp(t, `192.0.2.11:5432 +NoPod`, out)
+	assert.Empty(t, errOut)
+}
+
+func TestWaitAndProbePassOverAPodThatHasGone(t *testing.T) {
+	udp := readyListener("db", "listener-db-0", "db-0", ports{"dns": 53}, "127.0.0.1")
+	udp.Spec.Ports = []v1alpha1.ListenerPort{{Name: "dns", Protocol: "UDP"}}
+	nodeless := readyListener("db", "listener-db-1", "db-1", nil)
+	nodeless.Status.Conditions = notReady(v1alpha1.ReasonWaitingForPods, "no pod")
+	socket, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, socket.Close())
+	dead := readyListener("db", "listener-db-2", "db-2", ports{"sql": int32(socket.Addr().(*net.TCPAddr).AddrPort().Port())}, "127.0.0.1")
+
+	o := endpointsOptions{view: view{probed: true}, wait: true, timeout: time.Millisecond, probeTimeout: time.Minute}
+	out, errOut, err := endpointsOf(t, o, udp, withoutPod(nodeless, time.Hour), withoutPod(dead, time.Hour))
+	require.NoError(t, err, errOut)
+	assert.Regexp(t, `db-2 .* NoPod +Skipped`, out)
+
+	_, errOut, err = endpointsOf(t, o, withoutPod(dead, time.Hour))
+	require.ErrorIs(t, err, errFinding)
+	assert.Contains(t, errOut, "no Listener matches, or only ones whose pods have gone")
+
+	nodeless.Annotations = nil
+	_, errOut, err = endpointsOf(t, o, udp, withoutPod(nodeless, 0))
+	require.ErrorIs(t, err, errFinding, "a Listener that has just been written still gets its pod")
+	assert.Contains(t, errOut, "listener-db-1 is not ready")
+}
+
+func TestTypeIsTheOneThatTheStatusShows(t *testing.T) {
+	l := readyListener("web", "web", "", ports{"http": 80}, "192.0.2.4")
+	l.Spec.ClassName, l.Status.Type = "cluster-internal", "LoadBalancer"
+	assert.Regexp(t, `LoadBalancer +cluster-internal`, rendered(t, view{format: formatWide}, l))
 }

@@ -51,10 +51,11 @@ func (o endpointsOptions) await(ctx context.Context, c *cluster, selector labels
 		default:
 			now := append(report.troubles(), coming...)
 			// A file of settings has a ListenerGroup only if --group asks for it.
-			if empty := report.isEmpty() || o.asSettings() && o.group == "" && len(report.Groups) == 0; len(now) == 0 && !empty {
+			hasGroup := len(report.ListenerGroups) > 0 && (!o.asSettings() || o.group != "")
+			if len(now) == 0 && (hasGroup || report.hasListenerInUse()) {
 				return report, true, nil
 			} else if len(now) == 0 {
-				now = []string{"no Listener matches"}
+				now = []string{"no Listener matches, or only ones whose pods have gone"}
 			}
 			if first || now[0] != missing[0] {
 				fmt.Fprintln(progress, "Waiting:", oneLine(now[0]))
