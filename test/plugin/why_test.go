@@ -4,6 +4,9 @@ package plugin
 
 import (
 	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -39,8 +42,13 @@ func awaitRecovery(s *testcluster.Space, pod *corev1.Pod) {
 	s.T.Helper()
 	s.Reach(pod.Name)
 	assert.Equal(s.T, pod.UID, s.AwaitPod(pod.Name).UID)
+	awaitNothingAmiss(s, pod.Name)
+}
+
+func awaitNothingAmiss(s *testcluster.Space, pod string) {
+	s.T.Helper()
 	s.Eventually(func(c *assert.CollectT) {
-		r := run(c, command(s, "why", "pod/"+pod.Name))
+		r := run(c, command(s, "why", "pod/"+pod))
 		assert.Zero(c, r.code, r.stderr)
 		assert.Contains(c, r.stdout, "No link is broken.")
 	})
@@ -91,6 +99,61 @@ func TestWhyPendingLoadBalancer(t *testing.T) {
 
 	s.SetBalancer("web-listener", "198.18.64.131")
 	awaitCause(s, admin, "web", "Broken PodListeners AddressChanged", "started with 198.18.64.130", "now holds 198.18.64.131")
+}
+
+// awaitWarning waits until `why` has a warning with a reason, and with words in its message or fix.
+func awaitWarning(s *testcluster.Space, user, pod, reason string, words ...string) {
+	s.T.Helper()
+	s.Eventually(func(c *assert.CollectT) {
+		r := run(c, command(s, "why", user, pod, "-o", "json"))
+		var d struct {
+			Warnings []struct{ Reason, Message, Fix string }
+		}
+		require.NoError(c, json.Unmarshal([]byte(r.stdout), &d), r.stderr)
+		var found string
+		for _, warning := range d.Warnings {
+			if warning.Reason == reason {
+				found += warning.Message + "\n" + warning.Fix + "\n"
+			}
+		}
+		require.NotEmpty(c, found, r.stdout)
+		for _, word := range words {
+			assert.Contains(c, found, word)
+		}
+	})
+}
+
+func TestWhyNameThatLeadsElsewhere(t *testing.T) {
+	t.Parallel()
+	for way, c := range map[string]struct{ fields, wrong, right string }{
+		"own":    {"", "198.18.64.150", "198.18.64.151"},
+		"shared": {", sharedLoadBalancer: {firstPort: 20000, lastPort: 20009}", "198.18.64.152", "198.18.64.153"},
+	} {
+		t.Run(way, func(t *testing.T) {
+			t.Parallel()
+			s := testcluster.New(t)
+			class := s.Class(`{serviceType: LoadBalancer, loadBalancerClass: example.com/manual, advertisedHost: "{namespace}.example.com"` + c.fields + "}")
+			name, balancer := s.Name+".example.com", "web-listener"
+			if way == "shared" {
+				balancer = class + "-shared-1"
+			}
+			s.Create(testcluster.Server("web", testcluster.Inline("listener-class="+class)))
+			s.SetBalancer(balancer, c.wrong)
+			s.AwaitPod("web")
+			awaitNothingAmiss(s, "web") // The name does not resolve yet.
+
+			hosts, err := os.OpenFile(filepath.Join(os.Getenv("CLUSTER_DIR"), "hosts"), os.O_APPEND|os.O_WRONLY, 0)
+			require.NoError(t, err)
+			defer hosts.Close()
+			_, err = fmt.Fprintln(hosts, c.right, name)
+			require.NoError(t, err)
+			for _, as := range []string{admin, viewer(s)} {
+				awaitWarning(s, as, "web", "NameLeadsElsewhere", name+" resolves to "+c.right, balancer+`" is at `+c.wrong)
+			}
+			s.SetBalancer(balancer, c.right)
+			awaitNothingAmiss(s, "web")
+		})
+	}
 }
 
 func TestWhyForeignService(t *testing.T) {

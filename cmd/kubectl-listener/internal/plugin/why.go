@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"fmt"
+	"net"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,6 +51,7 @@ broken or waiting, and 2 if the pod cannot be read.`,
 		if err != nil {
 			return err
 		}
+		f.resolveNames(cmd.Context(), net.DefaultResolver)
 		d := diagnose(f)
 		if err := d.render(cmd.OutOrStdout(), format.value); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -32,6 +33,8 @@ type facts struct {
 	configMapGroups []v1alpha1.ListenerGroup // those whose ConfigMaps the pod uses
 
 	balancers func() []corev1.Service // see exposure.Surroundings
+
+	resolved map[string][]netip.Addr // by host name; see resolveNames
 
 	deployment  readResult[appsv1.Deployment]
 	lease       readResult[coordinationv1.Lease]

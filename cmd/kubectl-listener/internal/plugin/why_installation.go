@@ -85,6 +85,10 @@ func driverLink(f *facts) *link {
 		if i := slices.IndexFunc(pods, func(p corev1.Pod) bool { return podstate.Ready(&p) }); i >= 0 { // There are two during a rollout.
 			plugin = &pods[i]
 		}
+		if runsUnready(plugin) {
+			return l.broken(reasonDriverNotReady, fmt.Sprintf("the node plugin %s runs on node %s and is not ready, so new pods there may wait, and files may be out of date", plugin.Name, f.nodeName),
+				fmt.Sprintf("see `kubectl logs -n %s %s`, which says why; the plugin must reach the API server, and be allowed to list and watch PodListeners", namespace, plugin.Name))
+		}
 		if trouble := podTrouble(plugin); trouble != "" {
 			return l.broken(reasonDriverNotRunning, fmt.Sprintf("the node plugin %s is not running on node %s (%s)", plugin.Name, f.nodeName, trouble),
 				fmt.Sprintf("see `kubectl describe pod -n %s %s` and its log, and %s", namespace, plugin.Name, checkKubeletDir))
@@ -118,6 +122,12 @@ func nodeReady(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 	})
+}
+
+// runsUnready reports whether one of our own pods runs, and has not passed its readiness probe.
+func runsUnready(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil &&
+		slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Running != nil && !c.Ready })
 }
 
 // podTrouble says why one of our own pods is not ready. It adds the last line of a container's termination message.

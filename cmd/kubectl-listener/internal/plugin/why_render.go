@@ -39,6 +39,8 @@ func (d diagnosis) render(w io.Writer, format string) error {
 func (d diagnosis) verdict() string {
 	blind := slices.ContainsFunc(d.Links, func(l *link) bool { return l.State == stateUnknown })
 	switch {
+	case d.Cause == nil && blind && len(d.Warnings) > 0:
+		return "Nothing that could be read holds the pod up, but see the warnings.\n"
 	case d.Cause == nil && blind:
 		return "No link that could be read is broken.\n"
 	case d.Cause == nil && len(d.Warnings) > 0:

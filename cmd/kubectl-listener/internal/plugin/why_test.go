@@ -244,6 +244,14 @@ func TestCause(t *testing.T) {
 				}}}
 			}}, "Broken Driver DriverNotRunning", "(CrashLoopBackOff: wrong directory)",
 		},
+		"plugin that runs and is not ready": {
+			changes{func(f *facts, _ *volumeFacts) {
+				f.plugins.object.Items[0].Status = corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{
+					State:                corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
+					LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: "long ago"}},
+				}}}
+			}}, "Broken Driver DriverNotReady", "kubectl logs -n listener-system plugin",
+		},
 		"unregistered plugin": {changes{unstarted, func(f *facts, _ *volumeFacts) { f.csiNode.object.Spec.Drivers = nil }}, "Broken Driver DriverNotRegistered", "kubeletDir"},
 		"no driver, to a viewer": {
 			changes{unstarted, func(f *facts, _ *volumeFacts) {

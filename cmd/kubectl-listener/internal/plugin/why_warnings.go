@@ -42,6 +42,7 @@ func (c chain) warnings(links []*link) []*link {
 			note(explain.Listener(l.Name), c.way.Warn(c.surroundings()))
 		}
 		note(explain.Listener(l.Name), explain.FromWarnings(l)...)
+		note(explain.Listener(l.Name), c.misdirectedNames()...)
 	}
 	if c.group.object != nil {
 		note(explain.Group(c.groupName), group.Read(c.group.object, c.pod.Namespace, c.groupName).Warning)
