@@ -29,7 +29,8 @@ type Options struct {
 	nodePorts map[string]fixedPort
 	samePort  bool
 
-	place explain.Object // the inline volume or the claim that holds the options
+	place     explain.Object // the inline volume or the claim that holds the options
+	overrides Overrides      // those of the options that come from the pod instead
 }
 
 type fixedPort struct {
@@ -54,6 +55,14 @@ func invalid(place explain.Object, format string, args ...any) *explain.Problem 
 		return problem.WithFix("correct the pod's annotations, and the template that it came from")
 	}
 	return problem
+}
+
+// placeOf returns the object in which the user has written an option.
+func (o Options) placeOf(key string) explain.Object {
+	if _, onPod := o.overrides.values[key]; onPod {
+		return explain.Pod(o.overrides.pod.Name)
+	}
+	return o.place
 }
 
 // ParseOptions reads the attributes of an inline volume, or the annotations of a claim. place names which.
@@ -119,7 +128,9 @@ func resolveDuplicate(a, b string) string {
 func BoundAttributes(claim *corev1.PersistentVolumeClaim, attributes map[string]string) map[string]string {
 	merged := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(claim.Annotations)) {
-		merged[normalizeKey(key)] = claim.Annotations[key]
+		if option, value := normalizeKey(key), claim.Annotations[key]; merged[option] == "" || !isEmpty(option, value) {
+			merged[option] = value
+		}
 	}
 	merged[v1alpha1.OptionListenerClass], merged[v1alpha1.OptionListenerName] = Target(attributes)
 	return merged
@@ -144,6 +155,14 @@ func normalizeKey(key string) string {
 	return userinput.Normalize(key)
 }
 
+// isEmpty reports whether the value of an option says nothing. A chart writes such a value for one that is not set.
+func isEmpty(key, value string) bool {
+	if !strings.HasPrefix(key, v1alpha1.OptionFilePrefix) {
+		value = separators.Replace(value)
+	}
+	return strings.TrimSpace(value) == ""
+}
+
 // set takes one attribute as the user has typed it, and ignores it if it is not one of ours.
 func (o *Options) set(key, value string) (problem *explain.Problem) {
 	key = normalizeKey(key)
@@ -164,7 +183,9 @@ func (o *Options) set(key, value string) (problem *explain.Problem) {
 		o.Name = resolveDuplicate(o.Name, normalizeName(value))
 		problem = o.checkListenerName(o.Name)
 	case v1alpha1.OptionPorts:
-		o.ports = strings.Fields(separators.Replace(value))
+		if !isEmpty(key, value) { // The key may be there twice, in different letter case.
+			o.ports = strings.Fields(separators.Replace(value))
+		}
 	case v1alpha1.OptionNodePorts:
 		o.nodePorts, problem = o.parseNodePorts(value)
 	case v1alpha1.OptionSamePort:

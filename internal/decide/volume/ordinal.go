@@ -88,7 +88,7 @@ func (o Options) ForPod(pod *corev1.Pod) (Options, *explain.Problem) {
 	}
 	ordinal, ok := ordinalOf(pod)
 	if !ok {
-		return o, invalid(o.place, "%s is %q, and pod %q has no ordinal", v1alpha1.OptionListenerName, o.Name, pod.Name).
+		return o, invalid(o.placeOf(v1alpha1.OptionListenerName), "%s is %q, and pod %q has no ordinal", v1alpha1.OptionListenerName, o.Name, pod.Name).
 			WithFix("run the pod in a StatefulSet or in a Job with completionMode: Indexed, or write the Listener's name in full")
 	}
 	return o.withOrdinal(ordinal)

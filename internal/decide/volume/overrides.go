@@ -23,11 +23,11 @@ type Overrides struct {
 	values map[string]string // by the key of the option
 }
 
-// OverridesOf returns a pod's overrides for one of its volumes.
+// OverridesOf returns a pod's overrides for one of its volumes. An empty option overrides nothing.
 func OverridesOf(pod *corev1.Pod, volumeName string) Overrides {
 	o := Overrides{pod: pod, volume: volumeName}
 	for _, key := range slices.Sorted(maps.Keys(pod.Annotations)) {
-		if name, option := CutOverrideKey(key); name == volumeName {
+		if name, option := CutOverrideKey(key); name == volumeName && !isEmpty(option, pod.Annotations[key]) {
 			if o.values == nil {
 				o.values = map[string]string{}
 			}
@@ -94,22 +94,21 @@ func (o Overrides) Target(class, name string) (string, string) {
 }
 
 // Apply returns a volume's attributes with the overrides laid over them. A class and a Listener's name exclude each
-// other, so either one on the pod replaces both.
+// other, so either one on the pod replaces both. A name also replaces the options that shape the volume's own Listener.
 func (o Overrides) Apply(attributes map[string]string) map[string]string {
 	if len(o.values) == 0 {
 		return attributes
 	}
-	merged := maps.Clone(o.values)
-	for _, key := range []string{v1alpha1.OptionListenerClass, v1alpha1.OptionListenerName} {
-		if !o.ChangesTarget() {
-			delete(merged, key) // An empty name, as a chart writes for a value that is not set, overrides nothing.
-		} else if _, set := merged[key]; !set {
-			merged[key] = ""
-		}
+	replaced := slices.Collect(maps.Keys(o.values))
+	if o.ChangesTarget() {
+		replaced = append(replaced, v1alpha1.OptionListenerClass, v1alpha1.OptionListenerName)
 	}
-	overridden := maps.Clone(merged)
+	if _, name := Target(o.values); name != "" {
+		replaced = append(replaced, v1alpha1.OptionPorts, v1alpha1.OptionNodePorts, v1alpha1.OptionSamePort)
+	}
+	merged := maps.Clone(o.values)
 	for key, value := range attributes {
-		if _, replaced := overridden[normalizeKey(key)]; !replaced {
+		if !slices.Contains(replaced, normalizeKey(key)) {
 			merged[key] = value
 		}
 	}
@@ -121,14 +120,23 @@ func (o Overrides) Parse(attributes map[string]string, place explain.Object) (Op
 	for _, key := range slices.Sorted(maps.Keys(o.values)) {
 		alone := Options{place: explain.Pod(o.pod.Name)}
 		if problem := alone.set(key, o.values[key]); problem != nil {
-			return Options{}, problem.In("the pod's annotation %s.%.100s", o.volume, key)
+			return Options{}, o.blame(key, problem)
 		}
 	}
 	options, problem := ParseOptions(o.Apply(attributes), place)
 	if problem != nil && len(o.values) > 0 {
 		problem = problem.In("with the pod's annotations %s.%s/*", o.volume, v1alpha1.GroupName)
 	}
+	options.overrides = o
 	return options, problem
+}
+
+// blame says where the option with a problem is written: in an annotation of the pod, or else in the volume.
+func (o Overrides) blame(key string, problem *explain.Problem) *explain.Problem {
+	if _, onPod := o.values[key]; onPod {
+		return problem.At(explain.Pod(o.pod.Name)).In("the pod's annotation %s.%.100s", o.volume, key)
+	}
+	return problem.In("%.100s", key)
 }
 
 // CheckSharing keeps one pod from changing the Listener of the other pods that mount its claim. If their overrides lead

@@ -35,12 +35,21 @@ func TestPodOverridesOptions(t *testing.T) {
 		"a name replaces a class": {byClass(), []string{"listener-name", "front"}, Options{Name: "front"}},
 		"a class replaces a name": {options("Listener-Name", "front"), []string{"listener-class", "shared"}, Options{Class: "shared"}},
 		"an empty class":          {byClass(), []string{"listener-class", ""}, Options{Class: "public"}},
-		"an option is unset":      {byClass("Same-Port", "true", "listener-group", "db"), []string{"same-port", "false", "listener-group", ""}, Options{Class: "public"}},
-		"a mistake is mended":     {byClass("launcher", "ture"), []string{"launcher", "true"}, Options{Class: "public", Launcher: true}},
-		"one of two files":        {byClass("file.A", "old", "file.a", "old"), []string{"File.A", "New"}, Options{Class: "public", files: map[string]string{"A": "New", "a": "old"}}},
+		"a switch is turned off":  {byClass("Same-Port", "true"), []string{"same-port", "false"}, Options{Class: "public"}},
+		"empty ports":             {byClass("ports", "http"), []string{"ports", ""}, Options{Class: "public", ports: []string{"http"}}},
+		"only a comma":            {byClass("ports", "http"), []string{"ports", " , "}, Options{Class: "public", ports: []string{"http"}}},
+		"empty in another case":   {byClass("Ports", "http", "ports", ""), nil, Options{Class: "public", ports: []string{"http"}}},
+		"other empty options": {
+			byClass("same-port", "true", "listener-group", "db", "file.a", "text"), []string{"same-port", "", "listener-group", " ", "file.a", "\n"},
+			Options{Class: "public", samePort: true, Group: "db", files: map[string]string{"a": "text"}},
+		},
+		"a name replaces the ports": {byClass("ports", "http", "same-port", "true"), []string{"listener-name", "front", "ports", ""}, Options{Name: "front"}},
+		"a mistake is mended":       {byClass("launcher", "ture"), []string{"launcher", "true"}, Options{Class: "public", Launcher: true}},
+		"one of two files":          {byClass("file.A", "old", "file.a", "old"), []string{"File.A", "New"}, Options{Class: "public", files: map[string]string{"A": "New", "a": "old"}}},
 	} {
 		got, problem := OverridesOf(podOverriding("web", row.pod...), "listener").Parse(row.volume, explain.Object{})
 		require.Nil(t, problem, name)
+		got.overrides = Overrides{}
 		assert.Equal(t, row.want, got, name)
 	}
 }
@@ -51,6 +60,19 @@ func TestMistakeInAnOverrideIsBlamedOnThePod(t *testing.T) {
 	assert.Equal(t, explain.Pod("web"), problem.Object)
 	_, problem = OverridesOf(podOverriding("web", "listener-name", "other/front"), "listener").Parse(byClass(), explain.Claim("db"))
 	fixture.AssertProblem(t, "InvalidVolume: cannot be an object's name", problem)
+}
+
+func TestUnknownPortIsBlamedOnWhoeverNamesIt(t *testing.T) {
+	for _, option := range [][]string{{"ports", "htp"}, {"node-ports", "htp=31000"}} {
+		for want, written := range map[explain.Object]struct{ claim, pod []string }{explain.Claim("db"): {claim: option}, explain.Pod("web"): {pod: option}} {
+			pod := podOverriding("web", written.pod...)
+			options, problem := OverridesOf(pod, "listener").Parse(byClass(written.claim...), explain.Claim("db"))
+			require.Nil(t, problem)
+			_, problem = Volume{Options: options}.ClassListener([]*corev1.Pod{pod}, nil)
+			fixture.AssertProblem(t, `InvalidVolume: names the port "htp"`, problem)
+			assert.Equal(t, want, problem.Object)
+		}
+	}
 }
 
 func TestPodCannotChangeTheListenerOfAnotherPodOfItsClaim(t *testing.T) {

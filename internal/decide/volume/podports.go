@@ -6,22 +6,19 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
-	"github.com/listener-csi/listener-csi/internal/decide/podstate"
 	"github.com/listener-csi/listener-csi/internal/decide/portlist"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// choosePorts returns the ports that the volume's Listener should have: all those of pods, or only those that the
-// option "ports" names. pods are sorted oldest first. ClassListener describes inUse.
+// choosePorts returns the ports that the volume's Listener should have: those that pods expose, or only those that
+// the option "ports" names. pods are sorted oldest first. ClassListener describes inUse.
 func (v Volume) choosePorts(pods []*corev1.Pod, inUse *v1alpha1.Listener) ([]v1alpha1.ListenerPort, *explain.Problem) {
 	var ports []v1alpha1.ListenerPort
 	for _, pod := range pods {
-		running := inUse != nil && (len(pods) == 1 || podstate.Started(pod))
-		for _, port := range namePorts(v.declaredPorts(pod, inUse, running)) {
-			ports = v.addPort(ports, v.withNumberInUse(port, inUse))
+		for _, port := range namePorts(v.exposedPorts(pod, inUse)) {
+			ports = v.addPort(ports, v.withNumberInUse(port, inUse), pods)
 		}
 	}
 	if len(v.ports) == 0 {
@@ -29,7 +26,7 @@ func (v Volume) choosePorts(pods []*corev1.Pod, inUse *v1alpha1.Listener) ([]v1a
 	}
 	for _, name := range v.ports {
 		if portlist.Index(ports, name) < 0 {
-			return nil, invalid(v.place, "%s names the port %.80q, and the pod has %s", v1alpha1.OptionPorts, name, portlist.Names(ports))
+			return nil, invalid(v.placeOf(v1alpha1.OptionPorts), "%s names the port %.80q, and the pod has %s", v1alpha1.OptionPorts, name, portlist.Names(ports))
 		}
 	}
 	return slices.DeleteFunc(ports, func(p v1alpha1.ListenerPort) bool { return !slices.Contains(v.ports, cmp.Or(p.TargetPortName, p.Name)) }), nil
@@ -55,50 +52,19 @@ func (v Volume) withNumberInUse(port v1alpha1.ListenerPort, inUse *v1alpha1.List
 	return port
 }
 
-// declaredPorts returns the ports of a pod's containers, followed by those of its native sidecars. The ports of a
-// mesh's proxy are left out, unless the volume chooses its ports by name.
-//
-// A running pod may have got its Listener from Stackable's operator, which exposes the ports of a mesh's proxy and not
-// those of a native sidecar. Taking over must not open or close a port of a running pod. So if running is true, the
-// port of a proxy or sidecar is included only if the Listener inUse already has it.
-func (v Volume) declaredPorts(pod *corev1.Pod, inUse *v1alpha1.Listener, running bool) []corev1.ContainerPort {
-	var ports []corev1.ContainerPort
-	for i, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
-		sidecar, proxy := i >= len(pod.Spec.Containers), isMeshProxy(pod, container)
-		if sidecar && ptr.Deref(container.RestartPolicy, "") != corev1.ContainerRestartPolicyAlways {
-			continue
-		}
-		for _, port := range container.Ports {
-			wanted := !proxy
-			switch {
-			case len(v.ports) > 0:
-				wanted = true
-			case running && (sidecar || proxy):
-				wanted = slices.ContainsFunc(inUse.Spec.Ports, func(p v1alpha1.ListenerPort) bool {
-					return p.Port == port.ContainerPort || p.Name == cmp.Or(port.Name, portlist.NumberedName(port.ContainerPort))
-				})
-			}
-			if wanted {
-				ports = append(ports, port)
-			}
-		}
-	}
-	return ports
-}
-
 // addPort adds one port of a pod to ports, which holds those of the older pods that share its claim.
 //
 // A rollout may change a port's number, so that "http" is 8080 in the old pod and 9090 in the new one. The Listener
 // then exposes both numbers. Both target the port name "http", so either number reaches either pod. The new pod is told
 // the second number, because the first is removed when the old pod has gone.
-func (v Volume) addPort(ports []v1alpha1.ListenerPort, port v1alpha1.ListenerPort) []v1alpha1.ListenerPort {
+func (v Volume) addPort(ports []v1alpha1.ListenerPort, port v1alpha1.ListenerPort, pods []*corev1.Pod) []v1alpha1.ListenerPort {
 	i := portlist.Index(ports, port.Name)
 	if i < 0 {
 		return append(ports, port)
 	}
 	ports[i].TargetPortName = cmp.Or(ports[i].TargetPortName, port.TargetPortName)
 	second := v1alpha1.ListenerPort{Name: portlist.NumberedName(port.Port), Port: port.Port, Protocol: port.Protocol}
-	if ports[i].Protocol == port.Protocol && ports[i].Port != port.Port {
+	if ports[i].Protocol == port.Protocol && ports[i].Port != port.Port && (v.samePort || !v.isShadowed(port.Name, pods)) {
 		if v.samePort {
 			return ports
 		}
@@ -114,6 +80,17 @@ func (v Volume) addPort(ports []v1alpha1.ListenerPort, port v1alpha1.ListenerPor
 		second.Name = portlist.WithProtocol(second.Name, port.Protocol)
 	}
 	return append(ports, second)
+}
+
+// isShadowed reports whether a port's name cannot be a Service's target. Kubernetes takes a pod's first port of that name,
+// and in one of pods that is a port which the volume leaves out.
+func (v Volume) isShadowed(name string, pods []*corev1.Pod) bool {
+	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		declared, candidates := ContainerPorts(pod), v.candidates(pod)
+		first := slices.IndexFunc(declared, func(p corev1.ContainerPort) bool { return p.Name == name })
+		meant := slices.IndexFunc(candidates, func(p PodPort) bool { return p.Name == name && p.byRule })
+		return meant >= 0 && candidates[meant].ContainerPort != declared[first]
+	})
 }
 
 // namePorts gives every distinct port a distinct name. If a port has no name, or its name is taken, it is named after

@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
@@ -30,6 +31,9 @@ type Volume struct {
 	Handle   string                // what kubelet calls the volume
 	Labels   map[string]string     // for a Listener by class
 	Owner    metav1.OwnerReference // of a Listener by class: the PersistentVolume, or the pod
+
+	// Given holds what the pods of a volume by class have been told so far, by the pod's UID.
+	Given map[types.UID]v1alpha1.PodListenersSpec
 }
 
 // ClassListener returns the Listener that a volume by class should have. pods are those that mount the volume:
@@ -45,13 +49,15 @@ func (v Volume) ClassListener(pods []*corev1.Pod, inUse *v1alpha1.Listener) (*ma
 	if problem != nil {
 		return nil, problem
 	}
+	place := v.placeOf(v1alpha1.OptionNodePorts)
 	for _, name := range slices.Sorted(maps.Keys(v.nodePorts)) {
 		fixed, i := v.nodePorts[name], portlist.Index(ports, name)
 		switch {
 		case i < 0:
-			return nil, invalid(v.place, "%s names the port %.80q, and the volume exposes %s", v1alpha1.OptionNodePorts, name, portlist.Names(ports))
+			return nil, invalid(place, "%s names the port %.80q, and the volume exposes %s", v1alpha1.OptionNodePorts, name, portlist.Names(ports)).
+				WithFix("correct the name, or expose that port: mount the volume in its container, or name it in %s", v1alpha1.OptionPorts)
 		case fixed.plusOrdinal && !hasOrdinal:
-			return nil, invalid(v.place, "%s adds the ordinal to port %q, and the pod is not in a StatefulSet or an Indexed Job", v1alpha1.OptionNodePorts, name).WithFix("give a plain number")
+			return nil, invalid(place, "%s adds the ordinal to port %q, and the pod is not in a StatefulSet or an Indexed Job", v1alpha1.OptionNodePorts, name).WithFix("give a plain number")
 		case fixed.plusOrdinal:
 			fixed.number += ordinal
 		}

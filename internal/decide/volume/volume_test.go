@@ -87,7 +87,9 @@ func TestPortsOfAPod(t *testing.T) {
 		{name: "no ordinal", pod: two, options: []string{"node-ports", "rpc=31000+ordinal"}, problem: "InvalidVolume: not in a StatefulSet"},
 	} {
 		t.Run(row.name, func(t *testing.T) {
-			m, problem := classVolume(t, row.options...).ClassListener([]*corev1.Pod{hdfsPod(t, "", row.pod)}, row.running)
+			pod := hdfsPod(t, "", row.pod)
+			pod.Status.Phase = corev1.PodRunning
+			m, problem := classVolume(t, row.options...).ClassListener([]*corev1.Pod{pod}, row.running)
 			if fixture.AssertProblem(t, row.problem, problem); problem != nil {
 				return
 			}

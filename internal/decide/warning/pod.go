@@ -57,11 +57,17 @@ func isNearlyOurs(prefix string) bool {
 }
 
 // MistypedOverrides finds the annotations of a pod that look like options, and override none. volumes are the names of
-// the pod's listener volumes.
+// the pod's listener volumes, of which it may have none.
 func MistypedOverrides(pod *corev1.Pod, volumes []string) []*explain.Problem {
 	var warnings []*explain.Problem
 	for _, key := range slices.Sorted(maps.Keys(pod.Annotations)) {
-		if name, _ := volume.CutOverrideKey(key); MayBeOverride(key) && !slices.Contains(volumes, name) {
+		switch name, _ := volume.CutOverrideKey(key); {
+		case !MayBeOverride(key), slices.Contains(volumes, name):
+		case len(volumes) == 0:
+			warnings = append(warnings, explain.Broken(v1alpha1.ReasonSettingIgnored, explain.Pod(pod.Name),
+				"the pod's annotation %.320q is ignored, because the pod has no listener volume, and an option alone exposes nothing", key).
+				WithFix("add a volume with the CSI driver %s and mount it, or remove the annotation", v1alpha1.DriverName))
+		default:
 			_, option, _ := strings.Cut(key, "/")
 			warnings = append(warnings, explain.Broken(v1alpha1.ReasonSettingIgnored, explain.Pod(pod.Name),
 				"the pod's annotation %.320q is ignored, because it names none of the pod's listener volumes", key).
@@ -118,6 +124,16 @@ func NotSelected(pod *corev1.Pod, l *v1alpha1.Listener) *explain.Problem {
 	return explain.Broken(v1alpha1.ReasonPodNotSelected, explain.Pod(pod.Name),
 		"the pod gets no traffic from Listener %q, because it lacks %.500s", l.Name, strings.Join(missing, ", ")).
 		WithFix("add that to its labels, or remove it from the Listener's extraPodSelectorLabels")
+}
+
+// OthersClaim explains that a pod gets no traffic through a claim. host is what volume.HostOf has returned for the two.
+func OthersClaim(pod *corev1.Pod, claim, host string) *explain.Problem {
+	if host == "" {
+		return nil
+	}
+	return explain.Broken(v1alpha1.ReasonPodNotSelected, explain.Pod(pod.Name),
+		"the pod gets no traffic, because claim %q is from a StatefulSet's template, and leads only to pod %q", claim, host).
+		WithFix("to reach this pod, use kubectl port-forward, or give it a listener volume of its own")
 }
 
 // Intrusion finds a pod that takes traffic from a Listener which was made for another pod's volume.

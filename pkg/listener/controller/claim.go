@@ -144,7 +144,7 @@ func (r *reconciler) checkClaim(claim *corev1.PersistentVolumeClaim) (volume.Opt
 		return volume.Options{}, nil, explain.Broken(v1alpha1.ReasonInvalidVolume, explain.Claim(claim.Name),
 			"volumeName names PersistentVolume %q, which is missing or is not this claim's", name).WithFix("make the claim again without volumeName")
 	}
-	pods := r.store.podsOfClaims(claim)
+	pods := r.store.podsBehind(claim)
 	overrides := volume.OverridesOfClaim(claim, pods)
 	if _, problem := volume.ParseClaim(claim, overrides); problem != nil {
 		return volume.Options{}, nil, problem
@@ -187,7 +187,7 @@ func (r *reconciler) volumeOf(ctx context.Context, claim *corev1.PersistentVolum
 // nodeOfPods returns the one node that runs a claim's pods, or "" if there is none or several.
 func (r *claimReconciler) nodeOfPods(claim *corev1.PersistentVolumeClaim) string {
 	var node string
-	for _, pod := range r.store.podsOfClaims(claim) {
+	for _, pod := range r.store.podsBehind(claim) {
 		if node != "" && pod.Spec.NodeName != "" && pod.Spec.NodeName != node {
 			return ""
 		}

@@ -21,7 +21,7 @@ func (s *store) class(name string) (*v1alpha1.ListenerClass, *explain.Problem) {
 
 // overridesOf returns the overrides that decide a claim's class or Listener.
 func (s *store) overridesOf(claim *corev1.PersistentVolumeClaim) volume.Overrides {
-	return volume.OverridesOfClaim(claim, s.podsOfClaims(claim))
+	return volume.OverridesOfClaim(claim, s.podsBehind(claim))
 }
 
 // classOfClaim returns the class that a claim with a PersistentVolume leads to with its overrides, or nil.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
@@ -23,6 +24,7 @@ func (r *podReconciler) join(ctx context.Context, pod *corev1.Pod, live *v1alpha
 		if m.volume == nil || m.volume.OnlyReads() {
 			continue
 		}
+		m.volume.Given = map[types.UID]v1alpha1.PodListenersSpec{pod.UID: live.Spec}
 		if err := r.findListener(ctx, pod, m); err != nil {
 			return err
 		}
@@ -59,8 +61,10 @@ func (r *podReconciler) findListener(ctx context.Context, pod *corev1.Pod, m *mo
 		m.problem = ownership.ListenerEnding(l)
 	case byName && l == nil:
 		m.problem = volume.ListenerNotFound(pod.Namespace, m.volume.Listener)
-	case byName:
+	case byName, m.host != "" && l != nil && ownership.BelongsTo(l, m.volume.Owner.UID):
 		m.listener = l
+	case m.host != "":
+		m.problem = volume.HostAwaited(m.claim.Name, m.host)
 	case l == nil:
 		return r.applyListener(ctx, pod, m, &v1alpha1.Listener{})
 	default:
@@ -97,7 +101,12 @@ func (r *podReconciler) takeOverListener(ctx context.Context, pod *corev1.Pod, m
 func (r *podReconciler) applyListener(ctx context.Context, pod *corev1.Pod, m *mount, l *v1alpha1.Listener) error {
 	pods := []*corev1.Pod{pod}
 	if m.claim != nil {
-		pods = append(pods, slices.DeleteFunc(r.store.podsOfClaims(m.claim), func(p *corev1.Pod) bool { return p.Name == pod.Name })...)
+		pods = append(pods, slices.DeleteFunc(r.store.podsBehind(m.claim), func(p *corev1.Pod) bool { return p.Name == pod.Name })...)
+	}
+	for _, other := range pods[1:] {
+		if told := r.store.podListeners.get(pod.Namespace, v1alpha1.PodListenersName(other.UID)); told != nil {
+			m.volume.Given[other.UID] = told.Spec
+		}
 	}
 	var inUse *v1alpha1.Listener // the Listener whose ports running pods have been given
 	switch hasAddress := len(m.previous.IngressAddresses) > 0; {
@@ -148,6 +157,7 @@ func (r *podReconciler) findEntry(ctx context.Context, pod *corev1.Pod, m *mount
 	m.problem = problem.OfListener(m.listener.Name)
 	if entry != nil {
 		entry.VolumeHandle = m.volume.Handle
+		m.volume.HideKeptPorts(entry, pod, m.listener)
 		m.entry = new(volume.NextEntry(m.previous, *entry, r.store.readerOf(pod, m, entry.BootID)))
 	}
 	return err

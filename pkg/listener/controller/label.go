@@ -15,6 +15,9 @@ import (
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
+// closedLabel is what the Service of a closed Listener selects. No pod may have it.
+const closedLabel = v1alpha1.MountLabelPrefix + "closed"
+
 // label gives a pod the mount label of each of its Listeners, which is the label that the Listener's Service selects.
 // It removes all other mount labels, because a pod that was copied from another pod has that pod's labels, and would
 // get its traffic.
@@ -26,7 +29,7 @@ func (r *podReconciler) label(ctx context.Context, pod *corev1.Pod, mounts []*mo
 		inUse := func(m *mount) bool {
 			service := r.store.services.get(pod.Namespace, v1alpha1.ServiceName(m.listenerName))
 			switch {
-			case m.volume != nil && m.volume.OnlyReads():
+			case key == closedLabel, m.host != "", m.volume != nil && m.volume.OnlyReads():
 				return false
 			case m.listener == nil:
 				return value == v1alpha1.LabelValue(m.listenerName) || value == v1alpha1.LabelValue(m.previous.ListenerName)
@@ -36,10 +39,30 @@ func (r *podReconciler) label(ctx context.Context, pod *corev1.Pod, mounts []*mo
 		return strings.HasPrefix(key, v1alpha1.MountLabelPrefix) && !slices.ContainsFunc(mounts, inUse)
 	})
 	for _, m := range mounts {
-		if m.listener != nil {
+		if m.listener != nil && m.host == "" {
 			metav1.SetMetaDataLabel(&labelled.ObjectMeta, v1alpha1.MountLabel(m.listener.UID), v1alpha1.LabelValue(m.listener.Name))
 		}
 	}
+	return r.writeLabels(ctx, pod, labelled)
+}
+
+// dropClosedLabel takes only that label from a pod. It is for the pods whose other labels must stay: one that is draining,
+// and one whose claim may be yet to reach the cache.
+func (r *podReconciler) dropClosedLabel(ctx context.Context, pod *corev1.Pod) error {
+	if !hasClosedLabel(pod) {
+		return nil
+	}
+	labelled := pod.DeepCopy()
+	delete(labelled.Labels, closedLabel)
+	return r.writeLabels(ctx, pod, labelled)
+}
+
+func hasClosedLabel(pod *corev1.Pod) bool {
+	_, has := pod.Labels[closedLabel]
+	return has
+}
+
+func (r *podReconciler) writeLabels(ctx context.Context, pod, labelled *corev1.Pod) error {
 	if maps.Equal(labelled.Labels, pod.Labels) {
 		return nil
 	}

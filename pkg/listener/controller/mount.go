@@ -25,6 +25,7 @@ type mount struct {
 	name         string
 	listenerName string                        // known even if the options have a fault
 	claim        *corev1.PersistentVolumeClaim // nil if inline
+	host         string                        // if the pod is only a guest of the claim, the pod that it leads to
 	volume       *volume.Volume
 
 	// What the pod has been told so far, if anything.
@@ -112,6 +113,9 @@ func (r *podReconciler) followClaim(ctx context.Context, pod *corev1.Pod, m *mou
 		return err
 	}
 	attributes, overrides := attributesOf(m.claim, pv), volume.OverridesOf(pod, m.name)
+	if m.host = r.store.hostOf(m.claim.Name, pod); m.host != "" {
+		overrides = overrides.AsGuest(r.store.overridesOf(m.claim))
+	}
 	_, joins := volume.Target(overrides.Apply(attributes))
 	m.listenerName, m.warnings = cmp.Or(volume.NameForPod(joins, pod), m.claim.Name), warning.OfClaim(m.claim, attributes)
 	if pv == nil {
@@ -122,7 +126,9 @@ func (r *podReconciler) followClaim(ctx context.Context, pod *corev1.Pod, m *mou
 	if problem == nil {
 		options, problem = options.ForPod(pod)
 	}
-	m.problem = cmp.Or(problem, volume.CheckSharing(m.claim, attributes, overrides, r.store.podsOfClaims(m.claim)))
+	if m.problem = problem; problem == nil && m.host == "" {
+		m.problem = volume.CheckSharing(m.claim, attributes, overrides, r.store.podsBehind(m.claim))
+	}
 	if m.problem != nil || r.store.leavesPin(m.claim, pv) {
 		return nil // In the second case, the PersistentVolume is about to be replaced, and the Listener's owner with it.
 	}

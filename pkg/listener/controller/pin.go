@@ -86,7 +86,7 @@ func (s *store) leavesPin(claim *corev1.PersistentVolumeClaim, pv *corev1.Persis
 	case volume.PinnedNode(pv) == "":
 		return false
 	}
-	pods := s.podsOfClaims(claim)
+	pods := s.podsBehind(claim)
 	overrides := volume.OverridesOfClaim(claim, pods)
 	return len(pods) > 0 && volume.LeavesPin(claim, pv, s.classOfClaim(claim, pv, overrides), overrides) &&
 		volume.CheckSharing(claim, pv.Spec.CSI.VolumeAttributes, overrides, pods) == nil

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -34,13 +35,18 @@ func addPodReconciler(mgr manager.Manager, shared reconciler) error {
 	pod := func(key types.NamespacedName) []client.Object { return objects(s.pods.get(key.Namespace, key.Name)) }
 	_, err := r.addLoop(mgr, loop{"pod", r.reconcile, pod},
 		on(s, s.pods, func(p *corev1.Pod) []types.NamespacedName {
+			var pods []*corev1.Pod
 			if isPlugin(p) {
-				return keysOf(s.joinedPodsOn(p.Spec.NodeName)...)
+				pods = s.joinedPodsOn(p.Spec.NodeName)
 			}
-			if !slices.ContainsFunc(p.Spec.Volumes, volume.IsInline) && len(s.listenerClaims(p)) == 0 {
-				return nil
+			if slices.ContainsFunc(p.Spec.Volumes, volume.IsInline) || len(s.listenerClaims(p)) > 0 || hasOptions(p) || hasClosedLabel(p) {
+				pods = append(pods, p)
 			}
-			return keysOf(p)
+			return keysOf(pods...)
+		}),
+		// A StatefulSet decides which pods are only guests of a claim.
+		onlyWhen(s.statefulSets, replaced, func(set *appsv1.StatefulSet) []types.NamespacedName {
+			return keysOf(s.podsOfClaims(s.claimsOfSet(set)...)...)
 		}),
 		// The Listener of a shared claim has the ports of all its pods. When one pod ends, the others are reconciled,
 		// which removes its ports. A pod may also be waiting for another's options to change.
@@ -97,11 +103,14 @@ func (r *podReconciler) reconcile(ctx context.Context, key types.NamespacedName)
 		live = &v1alpha1.PodListeners{}
 	}
 	mounts, err := r.mountsOf(ctx, pod)
-	if err != nil || len(mounts) == 0 {
+	if err != nil {
 		return err
 	}
-	if pod.DeletionTimestamp != nil || podstate.Finished(pod) {
-		return r.endWait(ctx, pod, live, mounts)
+	if pod.DeletionTimestamp == nil {
+		r.warnOfMistakes(ctx, pod, mounts)
+	}
+	if len(mounts) == 0 || pod.DeletionTimestamp != nil || podstate.Finished(pod) {
+		return cmp.Or(r.dropClosedLabel(ctx, pod), r.endWait(ctx, pod, live, mounts))
 	}
 	if err := r.join(ctx, pod, live, mounts); err != nil {
 		return err

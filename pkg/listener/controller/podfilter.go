@@ -23,23 +23,23 @@ func newInformer(source toolscache.ListerWatcher, kind runtime.Object, resync ti
 	return toolscache.NewSharedIndexInformer(source, kind, resync, indexers)
 }
 
-// podFilter passes on the pods that may have a listener volume, and those that have a mount label.
+// podFilter passes on the pods that may have a listener volume, and those that have a mount label or an option.
 type podFilter struct {
 	source toolscache.ListerWatcherWithContext
 
-	// labelled holds the UIDs of the pods that were passed on only for their label. A pod's volumes never change, but its
-	// labels do. Once the cache has such a pod, it must get all of its changes and its deletion too.
-	labelled sync.Map
+	// marked holds the UIDs of the pods that were passed on only for a label or an option. A pod's volumes never change, but
+	// those do. Once the cache has such a pod, it must get all of its changes and its deletion too.
+	marked sync.Map
 }
 
 func (f *podFilter) passes(pod *corev1.Pod) bool {
 	if slices.ContainsFunc(pod.Spec.Volumes, mayConcernUs) {
 		return true
 	}
-	if len(mountedListeners(pod)) > 0 {
-		f.labelled.Store(pod.UID, struct{}{})
+	if len(mountedListeners(pod)) > 0 || hasOptions(pod) {
+		f.marked.Store(pod.UID, struct{}{})
 	}
-	_, passed := f.labelled.Load(pod.UID)
+	_, passed := f.marked.Load(pod.UID)
 	return passed
 }
 
@@ -62,7 +62,7 @@ func (f *podFilter) watch(ctx context.Context, options metav1.ListOptions) (watc
 			return e, true
 		}
 		if e.Type == watch.Deleted {
-			defer f.labelled.Delete(pod.UID)
+			defer f.marked.Delete(pod.UID)
 		}
 		return e, f.passes(pod)
 	}), nil

@@ -12,12 +12,16 @@ import (
 
 // warnPod reports the warnings of a pod's volumes and Listeners as Events on the pod, because people look there first.
 func (r *podReconciler) warnPod(ctx context.Context, pod *corev1.Pod, mounts []*mount) {
-	var names []string
 	for _, m := range mounts {
-		names = append(names, m.name)
 		warnings := m.warnings
-		if l := m.listener; l != nil {
+		if m.host != "" {
+			warnings.add(warning.OthersClaim(pod, m.claim.Name, m.host))
+		} else if l := m.listener; l != nil {
 			warnings.add(warning.NotSelected(pod, l), warning.Intrusion(pod, l))
+			if m.entry != nil { // Until then, the Service may lack the pod's ports.
+				warnings.add(warning.PortsLeftOut(pod, *m.volume, l))
+				warnings.add(warning.PortMismatches(pod, l, r.store.services.get(l.Namespace, l.Status.ServiceName))...)
+			}
 			if problem := explain.FromListener(l); problem.IsBroken() && m.problem == nil {
 				warnings.add(problem.OfListener(l.Name)) // The pod has its address all the same, so nothing else tells it.
 			}
@@ -29,6 +33,22 @@ func (r *podReconciler) warnPod(ctx context.Context, pod *corev1.Pod, mounts []*
 		}
 		for _, found := range warnings {
 			r.events.warn(ctx, pod, found.OfVolume(m.name))
+		}
+	}
+}
+
+// warnOfMistakes reports what the pod alone shows. So it also serves a pod that has no listener volume, or has failed.
+func (r *podReconciler) warnOfMistakes(ctx context.Context, pod *corev1.Pod, mounts []*mount) {
+	var names []string
+	for _, m := range mounts {
+		names = append(names, m.name)
+		for _, found := range warning.LauncherFailures(pod, m.name) {
+			r.events.warn(ctx, pod, found.OfVolume(m.name))
+		}
+	}
+	for _, v := range pod.Spec.Volumes {
+		if source := v.PersistentVolumeClaim; source != nil && r.store.claims.get(pod.Namespace, source.ClaimName) == nil {
+			return // The claim may yet come, and be a listener claim.
 		}
 	}
 	for _, found := range warning.MistypedOverrides(pod, names) {

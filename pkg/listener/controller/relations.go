@@ -2,8 +2,11 @@ package controller
 
 import (
 	"slices"
+	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
 	"github.com/listener-csi/listener-csi/internal/decide/ownership"
@@ -92,6 +95,29 @@ func (s *store) podsOfClaims(claims ...*corev1.PersistentVolumeClaim) []*corev1.
 	return slices.DeleteFunc(pods, podstate.Finished)
 }
 
+// hostOf returns the name of the pod that a claim from a StatefulSet's template leads to, if pod is only its guest.
+func (s *store) hostOf(claim string, pod *corev1.Pod) string {
+	return volume.HostOf(claim, pod, func(name string) *appsv1.StatefulSet { return s.statefulSets.get(pod.Namespace, name) })
+}
+
+// podsBehind returns the pods that a claim leads to: those of podsOfClaims, without its guests. Only they have a say in
+// its Listener and its pin.
+func (s *store) podsBehind(claim *corev1.PersistentVolumeClaim) []*corev1.Pod {
+	return slices.DeleteFunc(s.podsOfClaims(claim), func(pod *corev1.Pod) bool { return s.hostOf(claim.Name, pod) != "" })
+}
+
+// claimsOfSet returns the listener claims whose names begin as those from a StatefulSet's templates do.
+func (s *store) claimsOfSet(set *appsv1.StatefulSet) []*corev1.PersistentVolumeClaim {
+	var claims []*corev1.PersistentVolumeClaim
+	for _, template := range set.Spec.VolumeClaimTemplates {
+		prefix := template.Name + "-" + set.Name + "-"
+		claims = append(claims, slices.DeleteFunc(s.claims.by(toolscache.NamespaceIndex, set.Namespace), func(c *corev1.PersistentVolumeClaim) bool {
+			return !strings.HasPrefix(c.Name, prefix) || !s.isListenerClaim(c)
+		})...)
+	}
+	return claims
+}
+
 // podsOfListeners returns the pods that mount Listeners or are waiting to.
 func (s *store) podsOfListeners(listeners ...*v1alpha1.Listener) []*corev1.Pod {
 	var pods []*corev1.Pod
@@ -114,7 +140,7 @@ func (s *store) isMounted(l *v1alpha1.Listener) bool {
 	madeForVolume := ownership.IsVolumesOwn(l) || ownership.IsStrayListener(l)
 	return slices.ContainsFunc(s.podsOfListeners(l), func(p *corev1.Pod) bool {
 		_, labelled := p.Labels[v1alpha1.MountLabel(l.UID)]
-		return (labelled || madeForVolume) && !podstate.Finished(p)
+		return (labelled || madeForVolume && s.hostOf(l.Name, p) == "") && !podstate.Finished(p)
 	})
 }
 

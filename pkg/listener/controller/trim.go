@@ -49,7 +49,11 @@ func trim(object any) (any, error) {
 			return key == "pv.kubernetes.io/bind-completed" || key == "pv.kubernetes.io/bound-by-controller"
 		})
 	case *appsv1.StatefulSet:
-		*o = appsv1.StatefulSet{ObjectMeta: identity(o), Spec: appsv1.StatefulSetSpec{Replicas: o.Spec.Replicas, PodManagementPolicy: o.Spec.PodManagementPolicy}}
+		spec := appsv1.StatefulSetSpec{Replicas: o.Spec.Replicas, PodManagementPolicy: o.Spec.PodManagementPolicy}
+		for _, template := range o.Spec.VolumeClaimTemplates {
+			spec.VolumeClaimTemplates = append(spec.VolumeClaimTemplates, corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: template.Name}})
+		}
+		*o = appsv1.StatefulSet{ObjectMeta: identity(o), Spec: spec}
 	}
 	if o, ok := object.(client.Object); ok {
 		o.SetManagedFields(nil) // An update without them leaves them as they are.
@@ -108,7 +112,7 @@ func trimPod(pod *corev1.Pod) {
 		}
 		kept.Spec.Volumes = append(kept.Spec.Volumes, v)
 	}
-	if len(kept.Spec.Volumes) > 0 || len(mountedListeners(pod)) > 0 {
+	if len(kept.Spec.Volumes) > 0 || len(mountedListeners(pod)) > 0 || hasOptions(pod) {
 		kept.Labels, kept.OwnerReferences = pod.Labels, pod.OwnerReferences
 		for key, value := range pod.Annotations {
 			if warning.MayBeOverride(key) {
@@ -116,7 +120,7 @@ func trimPod(pod *corev1.Pod) {
 			}
 		}
 		kept.CreationTimestamp, kept.DeletionTimestamp = pod.CreationTimestamp, pod.DeletionTimestamp
-		kept.Spec.NodeName, kept.Spec.HostNetwork = pod.Spec.NodeName, pod.Spec.HostNetwork
+		kept.Spec.NodeName, kept.Spec.HostNetwork, kept.Spec.Hostname = pod.Spec.NodeName, pod.Spec.HostNetwork, pod.Spec.Hostname
 		kept.Spec.Containers, kept.Spec.InitContainers = trimContainers(pod.Spec.Containers, kept.Spec.Volumes), trimContainers(pod.Spec.InitContainers, kept.Spec.Volumes)
 		kept.Status.ContainerStatuses, kept.Status.InitContainerStatuses = startsOnly(pod.Status.ContainerStatuses), startsOnly(pod.Status.InitContainerStatuses)
 		kept.Status.Phase, kept.Status.PodIP, kept.Status.PodIPs = pod.Status.Phase, pod.Status.PodIP, pod.Status.PodIPs
@@ -127,30 +131,50 @@ func trimPod(pod *corev1.Pod) {
 	*pod = kept
 }
 
-// trimContainers keeps each container's name, its ports, and which of volumes it mounts.
+// trimContainers keeps each container's name, its ports, which of volumes it mounts, and whether it starts with the launcher.
 func trimContainers(containers []corev1.Container, volumes []corev1.Volume) []corev1.Container {
 	kept := make([]corev1.Container, len(containers))
 	for i, c := range containers {
 		kept[i] = corev1.Container{Name: c.Name, Ports: c.Ports, RestartPolicy: c.RestartPolicy}
 		for _, v := range volumes {
-			if slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == v.Name }) {
-				kept[i].VolumeMounts = append(kept[i].VolumeMounts, corev1.VolumeMount{Name: v.Name})
+			if j := slices.IndexFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == v.Name }); j >= 0 {
+				kept[i].VolumeMounts = append(kept[i].VolumeMounts, corev1.VolumeMount{Name: v.Name, MountPath: c.VolumeMounts[j].MountPath})
+			}
+			if warning.StartsWithLauncher(c, v.Name) {
+				kept[i].Command = []string{c.Command[0]}
 			}
 		}
 	}
 	return kept
 }
 
-// startsOnly keeps when each container started, if it runs or has ended, and how often it has restarted.
+// startsOnly keeps when each container started, if it runs or has ended, and how often it has restarted. It keeps how
+// a container ended only if the launcher may have failed.
 func startsOnly(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
 	kept := make([]corev1.ContainerStatus, len(statuses))
 	for i, s := range statuses {
 		kept[i] = corev1.ContainerStatus{Name: s.Name, RestartCount: s.RestartCount, State: corev1.ContainerState{Running: s.State.Running}}
 		if ended := s.State.Terminated; ended != nil {
 			kept[i].State.Terminated = &corev1.ContainerStateTerminated{StartedAt: ended.StartedAt}
+			if warning.MayBeLauncherFailure(ended) {
+				kept[i].State.Terminated = ended
+			}
+		}
+		if last := s.LastTerminationState.Terminated; warning.MayBeLauncherFailure(last) {
+			kept[i].LastTerminationState.Terminated = last
 		}
 	}
 	return kept
+}
+
+// hasOptions reports whether a pod has an annotation that looks like an option.
+func hasOptions(pod *corev1.Pod) bool {
+	for key := range pod.Annotations {
+		if warning.MayBeOverride(key) {
+			return true
+		}
+	}
+	return false
 }
 
 // mountedListeners returns the values of a pod's mount labels.
