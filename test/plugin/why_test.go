@@ -156,6 +156,32 @@ func TestWhyNameThatLeadsElsewhere(t *testing.T) {
 	}
 }
 
+func TestWhyMistakesInPodsThatHaveTheirAddress(t *testing.T) {
+	t.Parallel()
+	s := testcluster.New(t)
+	s.Listener("front", "className: external-unstable, ports: [{name: http, port: 80}]")
+	launched := testcluster.Server("launched", testcluster.Inline(nodePortClass, "launcher=true"))
+	launched.Spec.RestartPolicy, launched.Spec.Containers[0].Command = corev1.RestartPolicyNever, []string{"/listener/run", "echo", "${listener.port.htpp}"}
+	bare := testcluster.OnNode("nowhere", testcluster.Server("bare", corev1.VolumeSource{}))
+	testcluster.Override(&bare.ObjectMeta, nodePortClass)
+	set := testcluster.Persistent("db", 1, nodePortClass)
+	set.Spec.Template.Spec.Containers = append(set.Spec.Template.Spec.Containers, corev1.Container{
+		Name: "agent", Image: "busybox:1", Command: []string{"sh", "-c", "sleep 9999" + testcluster.UntilTerminated},
+		Ports: []corev1.ContainerPort{{Name: "agent", ContainerPort: 8200}},
+	})
+	s.Create(testcluster.Server("misfit", testcluster.Inline("listener-name=front")), launched, bare, set)
+	s.AwaitPod("db-0")
+	s.Kubectl("debug", "db-0", "--copy-to=db-debug", "--set-image=*=busybox:1", "--profile=general")
+
+	for _, as := range []string{admin, viewer(s)} {
+		awaitCause(s, as, "misfit", "Broken Listener PortMismatch", `"http" as 8080`, "to port 80")
+		awaitCause(s, as, "launched", "Broken Pod LauncherFailed", "125", "htpp")
+		awaitWarning(s, as, "bare", "SettingIgnored", "has no listener volume")
+		awaitWarning(s, as, "db-0", "PortsLeftOut", "8200")
+		awaitWarning(s, as, "db-debug", "PodNotSelected", `only to pod "db-0"`)
+	}
+}
+
 func TestWhyForeignService(t *testing.T) {
 	t.Parallel()
 	s := testcluster.New(t)

@@ -25,19 +25,25 @@ type diagnosis struct {
 // diagnose judges the facts.
 func diagnose(f *facts) diagnosis {
 	d := diagnosis{Namespace: f.pod.Namespace, Pod: f.pod.Name, Started: mounted(f.pod), Links: []*link{podLink(f)}}
-	if podstate.Finished(f.pod) && f.pod.DeletionTimestamp == nil {
-		return d
-	}
-	if d.Links = append(d.Links, configMapLinks(f)...); len(f.volumes) == 0 {
-		d.Cause = causeAmong(d.Links)
-		return d
-	}
 	var names []string
 	for _, v := range f.volumes {
 		names = append(names, v.Name)
 	}
 	for _, problem := range warning.MistypedOverrides(f.pod, names) {
 		d.Warnings = append(d.Warnings, warningLink(explain.Pod(f.pod.Name), "", problem))
+	}
+	if !podstate.Finished(f.pod) || f.pod.DeletionTimestamp != nil {
+		d.Links = append(d.Links, configMapLinks(f)...)
+		d.followVolumes(f)
+	}
+	d.Cause = causeAmong(d.Links)
+	return d
+}
+
+// followVolumes adds the links and warnings of the pod's volumes, and the links of the components that they need.
+func (d *diagnosis) followVolumes(f *facts) {
+	if len(f.volumes) == 0 {
+		return
 	}
 	if f.pod.DeletionTimestamp == nil { // A pod that is being deleted needs only the driver, to remove its files.
 		controller := controllerLink(f)
@@ -52,8 +58,6 @@ func diagnose(f *facts) diagnosis {
 	if f.nodeName != "" {
 		d.Links = append(d.Links, driverLink(f))
 	}
-	d.Cause = causeAmong(d.Links)
-	return d
 }
 
 // causeAmong returns the link to mend first, or nil.
@@ -76,6 +80,11 @@ func podLink(f *facts) *link {
 	pod := f.pod
 	l := &link{Kind: explain.KindPod, Name: pod.Name, isSymptom: true}
 	describe := fmt.Sprintf("if this lasts, see `kubectl describe pod -n %s %s`", pod.Namespace, pod.Name)
+	for _, v := range f.volumes {
+		if failures := warning.LauncherFailures(pod, v.Name); len(failures) > 0 && pod.DeletionTimestamp == nil {
+			return l.problem(failures[0])
+		}
+	}
 	switch failure := lastEvent(f.events, "FailedMount"); {
 	case len(f.volumes) == 0:
 		return l.ok("has no listener volume")

@@ -64,6 +64,7 @@ func gatherFacts(ctx context.Context, c *cluster, name string) (*facts, error) {
 		if !v.relevant() {
 			continue
 		}
+		v.gatherHost(ctx, c, f.pod)
 		v.gatherListener(ctx, c, f)
 		v.groupName = volume.GroupOf(v.overrides.Apply(v.writtenOptions()))
 		v.group = get[v1alpha1.ListenerGroup](ctx, c, c.namespace, v.groupName)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +30,7 @@ type volumeFacts struct {
 	claimName    string // empty if inline
 	claim        readResult[corev1.PersistentVolumeClaim]
 	claimEvents  []corev1.Event
+	host         string // the pod that the claim is named after, if ours is only its guest; see volume.HostOf
 	storageClass readResult[storagev1.StorageClass]
 	pvName       string
 	pv           readResult[corev1.PersistentVolume]
@@ -66,6 +68,16 @@ func (v *volumeFacts) gatherClaim(ctx context.Context, c *cluster, pod *corev1.P
 		if nodes := list[corev1.NodeList](ctx, c, client.MatchingLabels{v1alpha1.TopologyKey: pin}).object; nodes != nil && len(nodes.Items) > 0 {
 			v.pinnedNode.object = &nodes.Items[0]
 		}
+	}
+}
+
+// gatherHost finds out whether the pod has another pod's claim. That pod's annotations then decide the Listener.
+func (v *volumeFacts) gatherHost(ctx context.Context, c *cluster, pod *corev1.Pod) {
+	v.host = volume.HostOf(v.claimName, pod, func(name string) *appsv1.StatefulSet {
+		return get[appsv1.StatefulSet](ctx, c, pod.Namespace, name).object
+	})
+	if host := get[corev1.Pod](ctx, c, pod.Namespace, v.host).object; host != nil && v.claim.object != nil {
+		v.overrides = v.overrides.AsGuest(volume.OverridesOfClaim(v.claim.object, []*corev1.Pod{host}))
 	}
 }
 

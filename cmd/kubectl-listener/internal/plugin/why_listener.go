@@ -21,6 +21,8 @@ func (c chain) listenerLink() *link {
 		return l.unknown(c.listener.err)
 	case live == nil && c.byName:
 		return l.problem(volume.ListenerNotFound(c.pod.Namespace, l.Name).WithFix("create it, or %s", c.howToCorrect(v1alpha1.OptionListenerName)))
+	case live == nil && c.host != "":
+		return l.problem(volume.HostAwaited(c.claimName, c.host))
 	case live == nil:
 		return l.notMade()
 	case live.DeletionTimestamp != nil:
@@ -34,7 +36,8 @@ func (c chain) listenerLink() *link {
 	if problem := exposure.Readiness(live); problem != nil && problem.Reason == exposure.ReasonNotReconciled {
 		return c.withRefusal(l.problem(problem), live.CreationTimestamp)
 	}
-	if problem := cmp.Or(warning.NotSelected(c.pod, live), warning.Intrusion(c.pod, live)); problem != nil && c.byName {
+	misfit := cmp.Or(warning.PortMismatches(c.pod, live, c.service.object)...)
+	if problem := cmp.Or(warning.NotSelected(c.pod, live), warning.Intrusion(c.pod, live), misfit); problem != nil && c.byName && c.host == "" {
 		return l.problem(problem)
 	}
 	if len(live.Status.IngressAddresses) == 0 {

@@ -131,8 +131,9 @@ func podSays(reason, message string) change {
 
 func diagnosed(changes ...change) diagnosis {
 	f := healthy()
+	v := f.volumes[0]
 	for _, apply := range changes {
-		apply(f, f.volumes[0])
+		apply(f, v)
 	}
 	return diagnose(f)
 }

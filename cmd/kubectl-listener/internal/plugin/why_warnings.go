@@ -37,7 +37,13 @@ func (c chain) warnings(links []*link) []*link {
 		note(claim, warning.OfClaim(c.claim.object, c.attributes())...)
 		note(claim, c.secretOperatorWarning())
 	}
+	pod := explain.Pod(c.pod.Name)
+	note(pod, warning.OthersClaim(c.pod, c.claimName, c.host))
 	if l := c.ownListener(); l != nil {
+		if c.host == "" { // A guest gets no traffic, so its ports do not matter.
+			note(pod, c.portsLeftOut(l))
+			note(pod, warning.PortMismatches(c.pod, l, c.service.object)...)
+		}
 		if c.way != nil {
 			note(explain.Listener(l.Name), c.way.Warn(c.surroundings()))
 		}
@@ -48,6 +54,18 @@ func (c chain) warnings(links []*link) []*link {
 		note(explain.Group(c.groupName), group.Read(c.group.object, c.pod.Namespace, c.groupName).Warning)
 	}
 	return found
+}
+
+// portsLeftOut names the ports that the volume does not expose, unless they are only those of a mesh's proxy.
+func (c chain) portsLeftOut(l *v1alpha1.Listener) *explain.Problem {
+	options, mistake := c.overrides.Parse(c.attributes(), explain.Volume(c.Name))
+	if claim := c.claim.object; claim != nil {
+		options, mistake = volume.ParseBoundOptions(claim, c.attributes(), c.overrides)
+	}
+	if problem := warning.PortsLeftOut(c.pod, volume.Volume{Options: options, Listener: l.Name}, l); mistake == nil && problem.IsBroken() {
+		return problem
+	}
+	return nil
 }
 
 func warningLink(object explain.Object, volumeName string, problem *explain.Problem) *link {
