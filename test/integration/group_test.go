@@ -164,23 +164,22 @@ func TestMemberOutlastsARestartAndLeavesAfterFiveMinutes(t *testing.T) {
 	awaitList(s, stays, "db-0=192.0.2.1")
 }
 
-func TestShortGroupKeepsItsLastListAndInTheEndLetsAMemberStart(t *testing.T) {
+func TestShortGroupInTheEndLetsANewcomerStart(t *testing.T) {
 	s := parallel(t)
-	s.Patience += 30 * time.Second // for which the list stands still
+	s.Patience += 30 * time.Second // for which the newcomer waits
 	a, b := addNode(s, "a", "192.0.2.1"), addNode(s, "b", "192.0.2.2")
 	const class = "listener-class=external-unstable"
-	s.Group("db", selectsDB+", minMembers: 2")
-	for _, pod := range []*corev1.Pod{schedule(s, a, member("db-0", class)), schedule(s, a, member("db-1", class))} {
+	s.Group("db", selectsDB+", minMembers: 3")
+	for _, pod := range []*corev1.Pod{schedule(s, a, member("db-0", class)), schedule(s, a, member("db-1", class)), schedule(s, a, member("db-2", class))} {
 		start(s, pod)
 	}
-	s.Kubectl("delete", "pods", "--all", "--force")
-	testcluster.AwaitGone[v1alpha1.Listener](s, "db-1-listener")
-	assert.Equal(t, "db-0=192.0.2.1 db-1=192.0.2.1", listed(s.AwaitGroup("db", v1alpha1.ReasonNoMatchingListeners).Status.Members))
-	awaitList(s, schedule(s, a, testcluster.Server("client", testcluster.Inline(readsDB))), "db-0=192.0.2.1 db-1=192.0.2.1")
+	s.Kubectl("delete", "pods", "db-1", "db-2", "--force")
+	awaitPublished(s, "db-0=192.0.2.1")
+	awaitList(s, schedule(s, a, testcluster.Server("client", testcluster.Inline(readsDB))), "db-0=192.0.2.1")
 
-	lone := schedule(s, b, member("db-0", class))
-	assert.Empty(t, s.AwaitPodListeners(lone, v1alpha1.ReasonWaitingForMembers).Spec.Listeners, "the other may be about to come back too")
-	assert.NotEmpty(t, awaitList(s, lone, "db-0=192.0.2.2 db-1=192.0.2.1").Spec.Listeners)
+	newcomer := schedule(s, b, member("db-1", class))
+	assert.Empty(t, s.AwaitPodListeners(newcomer, v1alpha1.ReasonWaitingForMembers).Spec.Listeners, "the other may be about to come back too")
+	assert.NotEmpty(t, awaitList(s, newcomer, "db-0=192.0.2.1 db-1=192.0.2.2").Spec.Listeners)
 }
 
 func TestMembersThatWouldWaitForEachOtherAreTold(t *testing.T) {

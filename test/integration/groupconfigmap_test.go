@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/listener-csi/listener-csi/internal/decide/ownership"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
@@ -76,9 +78,9 @@ func TestConfigMapFollowsItsGroup(t *testing.T) {
 	awaitData(s, "old", want)
 
 	// It is edited, and loses its owner as in a restore from backup.
-	s.Kubectl("patch", "configmap", "old", "--type=merge", "--patch", `{"metadata": {"ownerReferences": null, "annotations": {"theirs": "x"}}, "data": {"extra": "x"}}`)
+	s.Kubectl("patch", "configmap", "old", "--type=merge", "--patch", `{"metadata": {"ownerReferences": null, "annotations": {"theirs": "x"}}, "data": {"LISTENER_ENDPOINTS_HTTP": "x"}}`)
 	mended := awaitData(s, "old", want)
-	assert.Len(t, mended.OwnerReferences, 1)
+	assert.NotNil(t, metav1.GetControllerOf(mended))
 	assert.Contains(t, mended.Annotations, "theirs")
 	s.Delete(mended)
 	awaitData(s, "old", want)
@@ -88,19 +90,82 @@ func TestConfigMapFollowsItsGroup(t *testing.T) {
 	testcluster.AwaitGone[corev1.ConfigMap](s, "old")
 }
 
-func TestConfigMapOutlastsARestoreAndABadEdit(t *testing.T) {
+func TestRestoredConfigMapDoesNotOfferItsOldList(t *testing.T) {
 	s := parallel(t)
-	restored := map[string]string{"LISTENER_ENDPOINTS_HTTP": "203.0.113.1:8080"}
-	s.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "db", Labels: map[string]string{v1alpha1.LabelGroup: "db"}}, Data: restored},
-		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "taken"}})
-	s.Group("db", selectsDB+", configMap: {name: db}")
-	s.AwaitGroup("db", v1alpha1.ReasonNoMatchingListeners)
-	adopted := testcluster.Await(s, "db", func(c *assert.CollectT, m *corev1.ConfigMap) { assert.NotEmpty(c, m.OwnerReferences) })
-	assert.Equal(t, restored, adopted.Data)
-
 	fixedMember(s, s.Class(testcluster.ManualBalancer))
+	s.Group("db", selectsDB+", configMap: {name: db}")
+	saved := testcluster.Get[corev1.ConfigMap](s, "db")
+	s.Kubectl("delete", "listenergroup", "db")
+	testcluster.AwaitGone[corev1.ConfigMap](s, "db")
+
+	// A restore brings ConfigMaps before groups. A copy under another name is the user's own.
+	for _, name := range []string{"copy", "db"} {
+		s.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: saved.Labels, Annotations: saved.Annotations}, Data: saved.Data})
+	}
+	testcluster.AwaitGone[corev1.ConfigMap](s, "db")
+	s.Group("db", selectsDB+", configMap: {name: db}")
+	s.SetBalancer("db-0", "203.0.113.2")
+	awaitData(s, "db", httpEndpoints("203.0.113.2:8080"))
+	assert.Equal(t, saved.Data, testcluster.Get[corev1.ConfigMap](s, "copy").Data)
+}
+
+func TestKeysThatAreNotOursStay(t *testing.T) {
+	theirs := map[string]string{"password": "x", "LISTENER_ENDPOINTS_THEIRS": "y"}
+	for name, end := range map[string]func(*testcluster.Space){
+		"group is deleted": func(s *testcluster.Space) { s.Kubectl("delete", "listenergroup", "db") },
+		"another name":     func(s *testcluster.Space) { s.Group("db", selectsDB+", configMap: {name: other}") },
+		"no ConfigMap":     func(s *testcluster.Space) { s.Group("db", selectsDB) },
+		"no member":        func(s *testcluster.Space) { s.Kubectl("delete", "listener", "db-0") },
+		"not shared":       func(s *testcluster.Space) { s.Group("db", "from: {namespace: x, name: x}, configMap: {name: db}") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := parallel(t)
+			fixedMember(s, s.Class(testcluster.ManualBalancer))
+			s.Group("db", selectsDB+", configMap: {name: db, data: {URI: ours}}")
+			owners := testcluster.Get[corev1.ConfigMap](s, "db").OwnerReferences
+			assert.True(t, slices.ContainsFunc(owners, ownership.IsAnchor), "or keys that come while no controller runs would go with the group")
+			s.Apply("---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: db}, data: {password: x, LISTENER_ENDPOINTS_THEIRS: 'y'}, binaryData: {blob: AA==}}")
+
+			s.Group("db", selectsDB+", configMap: {name: db, data: {password: ours}}")
+			s.AwaitGroup("db", v1alpha1.ReasonNameConflict, `"password"`, "rename the key")
+			shared := awaitData(s, "db", map[string]string{"password": "x", "LISTENER_ENDPOINTS_THEIRS": "y", "LISTENER_ENDPOINTS_HTTP": "203.0.113.1:8080"})
+			assert.Empty(t, shared.OwnerReferences, "the garbage collector would take their keys")
+
+			end(s)
+			assert.Contains(t, awaitData(s, "db", theirs).BinaryData, "blob")
+		})
+	}
+}
+
+func TestConfigMapWithoutARecordOfItsKeys(t *testing.T) {
+	s := parallel(t)
+	s.Create(&corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: "db", Labels: map[string]string{v1alpha1.LabelGroup: "db"}},
+		Data:       map[string]string{"LISTENER_ENDPOINTS_HTTP": "old:1", "LISTENER_ENDPOINTS_GONE": "old:2", "URI": "old:1", "password": "x"},
+	})
+	fixedMember(s, s.Class(testcluster.ManualBalancer))
+	s.Group("db", selectsDB+`, configMap: {name: db, data: {" URI": "${listener.endpoints.http}"}}`)
+	awaitData(s, "db", map[string]string{"LISTENER_ENDPOINTS_HTTP": "203.0.113.1:8080", "URI": "203.0.113.1:8080", "password": "x"})
+}
+
+func TestConfigMapWithAnEmptyGroupLabelIsNoGroups(t *testing.T) {
+	s := alone(t)
+	fixedMember(s, s.Class(testcluster.ManualBalancer))
+	s.Group("db", selectsDB)
 	s.AwaitGroup("db", v1alpha1.ReasonReady)
-	s.Group("db", selectsDB+", configMap: {name: taken}")
+	reconciles := func() float64 {
+		awaitIdle(t)
+		page, err := running.metrics()
+		require.NoError(t, err)
+		return testcluster.Sum(page, `controller_runtime_reconcile_total{controller="group",result="success"}`)
+	}
+	before := reconciles()
+	require.Positive(t, before)
+	numbers := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "numbers", Labels: map[string]string{v1alpha1.LabelGroup: ""}}}
+	s.Create(numbers)
+	assert.InDelta(t, before, reconciles(), 0)
+
+	s.Group("db", selectsDB+", configMap: {name: numbers}")
 	s.AwaitGroup("db", v1alpha1.ReasonNameConflict)
-	assert.Equal(t, restored, testcluster.Get[corev1.ConfigMap](s, "db").Data)
+	assert.Equal(t, numbers.ResourceVersion, testcluster.Get[corev1.ConfigMap](s, "numbers").ResourceVersion)
 }

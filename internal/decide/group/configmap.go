@@ -1,13 +1,13 @@
 package group
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
@@ -20,24 +20,52 @@ import (
 // maxFilledBytes limits spec.configMap.data once its placeholders are filled.
 const maxFilledBytes = 256 << 10
 
-// ConfigMapName returns the name of a group's ConfigMap, or "" if it asks for none.
+// ConfigMapName returns the name of a group's ConfigMap, or "" if it asks for none or is being deleted.
 func ConfigMapName(g *v1alpha1.ListenerGroup) string {
-	if g.Spec.ConfigMap == nil {
+	if g.Spec.ConfigMap == nil || g.DeletionTimestamp != nil {
 		return ""
 	}
 	return userinput.Normalize(g.Spec.ConfigMap.Name)
 }
 
-// ConfigMapData returns what a group's ConfigMap should hold for a list of members. Without a list, it keeps last.
+// ConfigMapData returns the keys that a group should have in a ConfigMap, for a list of members. Without a list, it has none.
 //
-// With a problem, a key whose text cannot be filled keeps the value that it has in last, so that the others stay current.
-func ConfigMapData(g *v1alpha1.ListenerGroup, members []v1alpha1.GroupMember, last map[string]string) (map[string]string, *explain.Problem) {
+// A problem costs only the key that it is about. One whose text cannot be filled keeps its last value, less the endpoints
+// that have been given up. One that somebody else has written is left to them.
+func ConfigMapData(g *v1alpha1.ListenerGroup, members []v1alpha1.GroupMember, live *corev1.ConfigMap) (map[string]string, *explain.Problem) {
 	if len(members) == 0 {
-		return last, nil
+		return nil, nil
 	}
+	last := ownData(g, live)
+	data, problem := fillAll(g, members, last)
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		_, isOwn := last[key]
+		_, isText := live.Data[key]
+		if _, isBinary := live.BinaryData[key]; isBinary || isText && !isOwn {
+			delete(data, key)
+			problem = cmp.Or(problem, explain.Broken(v1alpha1.ReasonNameConflict, explain.ConfigMap(live.Name),
+				"somebody else has written the key %q of ConfigMap %q, so it is left alone", key, live.Name).
+				WithFix("remove or rename the key, or set another spec.configMap.name"))
+		}
+	}
+	return data, problem
+}
+
+// isListKey reports whether a key is that of the members' endpoints for a port.
+func isListKey(key string) bool {
+	return strings.HasPrefix(key, placeholder.Variable(volumecontent.EndpointsPrefix))
+}
+
+func fillAll(g *v1alpha1.ListenerGroup, members []v1alpha1.GroupMember, last map[string]string) (map[string]string, *explain.Problem) {
 	values, data := volumecontent.Values(nil, members), map[string]string{}
 	for key, value := range values {
 		data[placeholder.Variable(key)] = value
+	}
+	var listed []string
+	for key, list := range last {
+		if isListKey(key) {
+			listed = append(listed, strings.Split(list, ",")...)
+		}
 	}
 	room := maxFilledBytes
 	var problem *explain.Problem
@@ -54,7 +82,7 @@ func ConfigMapData(g *v1alpha1.ListenerGroup, members []v1alpha1.GroupMember, la
 		case fault == nil:
 			data[key] = text
 		case hadText:
-			data[key] = lastText
+			data[key] = volumecontent.WithoutLost(lastText, listed, members)
 		}
 		room -= len(data[key])
 		if problem == nil {
@@ -76,30 +104,4 @@ func fill(text string, values map[string]string, room int) (string, *explain.Pro
 
 func badTemplate(format string, args ...any) *explain.Problem {
 	return explain.Broken(v1alpha1.ReasonInvalidTemplate, explain.Object{}, format, args...)
-}
-
-// Shape makes a ConfigMap the group's, with exactly data. It leaves other people's labels and annotations alone.
-func Shape(configMap *corev1.ConfigMap, g *v1alpha1.ListenerGroup, data map[string]string) {
-	configMap.Namespace, configMap.Name, configMap.Data = g.Namespace, ConfigMapName(g), data
-	metav1.SetMetaDataLabel(&configMap.ObjectMeta, v1alpha1.LabelGroup, v1alpha1.LabelValue(g.Name))
-	if !metav1.IsControlledBy(configMap, g) {
-		configMap.OwnerReferences = []metav1.OwnerReference{{
-			APIVersion: v1alpha1.GroupVersion.String(), Kind: explain.KindGroup, Name: g.Name, UID: g.UID, Controller: new(true),
-		}}
-	}
-}
-
-// MayUse reports whether a ConfigMap was made for a group, or for an earlier one of its name. It may have lost its owner,
-// as in a restore from backup.
-func MayUse(g *v1alpha1.ListenerGroup, configMap *corev1.ConfigMap) bool {
-	owner := metav1.GetControllerOfNoCopy(configMap)
-	return configMap.Labels[v1alpha1.LabelGroup] == v1alpha1.LabelValue(g.Name) &&
-		(len(configMap.OwnerReferences) == 0 || owner != nil && owner.Kind == explain.KindGroup && owner.Name == g.Name)
-}
-
-// ConfigMapTaken explains that somebody else's ConfigMap has the name that a group asks for.
-func ConfigMapTaken(g *v1alpha1.ListenerGroup) *explain.Problem {
-	name := ConfigMapName(g)
-	return explain.Broken(v1alpha1.ReasonNameConflict, explain.ConfigMap(name), "ConfigMap %q exists and does not belong to this ListenerGroup, so it is left alone", name).
-		WithFix("delete it, or set another spec.configMap.name")
 }

@@ -47,9 +47,9 @@ func minMembers(g *v1alpha1.ListenerGroup) int {
 	return int(ptr.Deref(g.Spec.MinMembers, 1))
 }
 
-// Member returns the member with a name from a group's published list, or nil.
-func Member(g *v1alpha1.ListenerGroup, name string) *v1alpha1.GroupMember {
-	if i := index(g.Status.Members, name); i >= 0 {
+// Listed returns a Listener as a group's published list has it, or nil. An earlier Listener of its name does not count.
+func Listed(g *v1alpha1.ListenerGroup, l *v1alpha1.Listener) *v1alpha1.GroupMember {
+	if i := slices.IndexFunc(g.Status.Members, func(m v1alpha1.GroupMember) bool { return m.UID == l.UID }); i >= 0 {
 		return &g.Status.Members[i]
 	}
 	return nil

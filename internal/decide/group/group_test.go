@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/fixture"
@@ -53,27 +54,26 @@ func TestList(t *testing.T) {
 	}{
 		"enough":              {"minMembers: 2", "", Census{Members: members("db-10=a db-2=b")}, "db-2=b db-10=a", ""},
 		"too few at first":    {"minMembers: 2", "", Census{Members: members("db-0=a"), Pending: []*v1alpha1.Listener{listener}}, "", "WaitingForMembers: these Listeners have none yet: db-1"},
-		"too few later":       {"minMembers: 2", "db-0=a db-1=b", Census{Members: members("db-0=c"), Abandoned: []string{"db-1"}}, "db-0=a db-1=b", "WaitingForMembers: for five minutes: db-1"},
-		"no match":            {"", "db-0=a", Census{}, "db-0=a", `NoMatchingListeners: matches the selector "app=db"`},
+		"too few later":       {"minMembers: 2", "db-0=a db-1=b", Census{Members: members("db-0=c"), Remaining: members("db-0=c"), Abandoned: []string{"db-1"}}, "db-0=c", "WaitingForMembers: for five minutes: db-1"},
+		"no match":            {"", "db-0=a", Census{}, "", `NoMatchingListeners: matches the selector "app=db"`},
+		"one returns":         {"minMembers: 2", "db-0=a db-1=b", Census{Members: members("db-0=c")}, "", "WaitingForMembers: only 1 of the 2"},
 		"another class":       {"className: public", "", Census{Listeners: []*v1alpha1.Listener{listener}}, "", "NoMatchingListeners: have the classes: internal"},
-		"past the limit":      {"", "db-0=a", Census{Members: members(tooMany)}, "db-0=a", "TooManyMembers: limit of 200"},
+		"past the limit":      {"", "db-0=a gone=a", Census{Members: members(tooMany), Remaining: members("db-0=b")}, "db-0=b", "TooManyMembers: limit of 200"},
 		"an ordered set":      {"minMembers: 3", "", Census{Members: members("db-0=a"), Sets: []StatefulSet{ordered}}, "", "MembersWaitForEachOther: podManagementPolicy: Parallel"},
 		"a set that is small": {"minMembers: 3", "", Census{Members: members("db-0=a db-1=b"), Sets: []StatefulSet{short}}, "", "WaitingForMembers: asks for only 2 replicas"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := groupOf(t, selectsDB+", "+row.spec, members(row.last)...)
-			selector, _ := SelectorOf(g)
-			got, problem := List(g, selector, row.census)
+			got, problem := List(g, row.census)
 			assert.Equal(t, members(row.want), got)
 			fixture.AssertProblem(t, row.problem, problem)
 		})
 	}
 }
 
-func TestPatchedListDoesNotGrowWithTheDead(t *testing.T) {
-	assert.Equal(t, members("a=new b=2 c=3"), Patched(members("a=1 b=2 c=3"), members("a=new")))
-	assert.Equal(t, members("a=1 b=2 d=4"), Patched(members("a=1 b=2 c=3"), members("d=4 a=1")))
-	assert.Empty(t, Patched(nil, members("a=1")))
+func TestNewcomersJoinOnlyAListThatRemains(t *testing.T) {
+	assert.Equal(t, members("a=1 b=2 d=4"), WithNewcomers(Census{Remaining: members("a=1 b=2"), Members: members("d=4 a=1")}))
+	assert.Empty(t, WithNewcomers(Census{Members: members("a=1")}))
 }
 
 func TestMirror(t *testing.T) {
@@ -95,12 +95,14 @@ func TestMirror(t *testing.T) {
 
 func TestConfigMapData(t *testing.T) {
 	g := groupOf(t, `configMap: {name: db, data: {" URI": "Db://${listener.endpoints.rpc}/", typo: "${listener.address}"}}`)
-	data, problem := ConfigMapData(g, members("a=h1 b=h2"), map[string]string{"typo": "last", "URI": "last", "gone": "last"})
-	assert.Equal(t, map[string]string{"LISTENER_ENDPOINTS_RPC": "h1:1,h2:1", "URI": "Db://h1:1,h2:1/", "typo": "last"}, data)
+	live := &corev1.ConfigMap{}
+	Shape(g, live, map[string]string{"LISTENER_ENDPOINTS_RPC": "h0:1,h1:1", "typo": "last h0:1,h1:1", "URI": "last", "gone": "last"}, nil)
+	data, problem := ConfigMapData(g, members("a=h1 b=h2"), live)
+	assert.Equal(t, map[string]string{"LISTENER_ENDPOINTS_RPC": "h1:1,h2:1", "URI": "Db://h1:1,h2:1/", "typo": "last h1:1"}, data)
 	fixture.AssertProblem(t, `InvalidTemplate: data["typo"]: "${listener.address}" is not a known placeholder; use one of listener.endpoints.rpc,`, problem)
 
 	for key, want := range map[string]string{"a/b": "a valid config key", "LISTENER_ENDPOINTS_RPC": "has that key already"} {
-		_, problem = ConfigMapData(groupOf(t, "configMap: {name: db, data: {"+key+": x}}"), members("a=h1"), nil)
+		_, problem = ConfigMapData(groupOf(t, "configMap: {name: db, data: {"+key+": x}}"), members("a=h1"), &corev1.ConfigMap{})
 		fixture.AssertProblem(t, "InvalidTemplate: "+want, problem)
 	}
 }
@@ -109,7 +111,7 @@ func TestReadersProblemDoesNotCountTheMembers(t *testing.T) {
 	var messages []string
 	for _, present := range []string{"a=1", "a=1 b=2"} {
 		g := groupOf(t, selectsDB+", minMembers: 3")
-		_, problem := List(g, Selector{}, Census{Members: members(present)})
+		_, problem := List(g, Census{Members: members(present)})
 		g.Status = Status(g, nil, problem, fixture.Now)
 		messages = append(messages, Read(g, "data", "db").Problem.Message())
 	}

@@ -22,6 +22,9 @@ type Census struct {
 	Listeners []*v1alpha1.Listener
 	// Members are the selected Listeners that have an address.
 	Members []v1alpha1.GroupMember
+	// Remaining are the members of the group's last list that still have an address, with the one that they have now. The
+	// group need not select them any more.
+	Remaining []v1alpha1.GroupMember
 	// Pending are the selected Listeners that have none.
 	Pending []*v1alpha1.Listener
 	// Abandoned are the names of the selected Listeners that no pod has mounted for too long.
@@ -31,23 +34,34 @@ type Census struct {
 }
 
 // List returns the members that a group should publish, and why it is not ready, if it is not. With a problem, the
-// members are those of its last list, which may be none.
-func List(g *v1alpha1.ListenerGroup, selector Selector, c Census) ([]v1alpha1.GroupMember, *explain.Problem) {
-	endpoints := 0
-	for _, m := range c.Members {
-		endpoints += len(m.Ports)
-	}
+// members are what remains of its last list. Once nothing does, the group is as new, and waits for minMembers again.
+func List(g *v1alpha1.ListenerGroup, c Census) ([]v1alpha1.GroupMember, *explain.Problem) {
+	selector, problem := SelectorOf(g)
 	switch {
-	case len(c.Members) > maxMembers || endpoints > maxEndpoints:
-		return g.Status.Members, explain.Broken(v1alpha1.ReasonTooManyMembers, explain.Group(g.Name),
+	case problem != nil:
+	case len(fitting(c.Members)) < len(c.Members):
+		problem = explain.Broken(v1alpha1.ReasonTooManyMembers, explain.Group(g.Name),
 			"it selects more than the limit of %d members with %d ports in all", maxMembers, maxEndpoints).
 			WithFix("narrow spec.selector or set spec.className; a client needs only a few members to find the others")
 	case len(c.Members) >= minMembers(g):
 		return sorted(c.Members), nil
 	case len(c.Members)+len(c.Pending)+len(c.Abandoned) == 0:
-		return g.Status.Members, noMatch(g, selector, c.Listeners)
+		problem = noMatch(g, selector, c.Listeners)
+	default:
+		problem = shortage(g, c)
 	}
-	return g.Status.Members, shortage(g, c)
+	return fitting(sorted(c.Remaining)), problem
+}
+
+// fitting returns as many members, counted from the first, as stay within the limits of a list.
+func fitting(members []v1alpha1.GroupMember) []v1alpha1.GroupMember {
+	endpoints := 0
+	for i, m := range members {
+		if endpoints += len(m.Ports); i == maxMembers || endpoints > maxEndpoints {
+			return members[:i]
+		}
+	}
+	return members
 }
 
 // IsShort reports whether a group's problem is that it has fewer members than it needs.
@@ -57,15 +71,14 @@ func IsShort(problem *explain.Problem) bool {
 	}, problem.Reason)
 }
 
-// Patched returns a group's last list, with the current addresses of the members that are there. A newcomer takes the
-// place of a member that has left, so that the list does not fill up with the dead while the group stays short.
-func Patched(last, current []v1alpha1.GroupMember) []v1alpha1.GroupMember {
-	if len(last) == 0 {
+// WithNewcomers returns what remains of a short group's last list, and the members that have come since. If nothing
+// remains, it returns none, because the group starts afresh.
+func WithNewcomers(c Census) []v1alpha1.GroupMember {
+	if len(c.Remaining) == 0 {
 		return nil
 	}
-	left := slices.DeleteFunc(slices.Clone(last), func(m v1alpha1.GroupMember) bool { return index(current, m.Name) >= 0 })
-	room := max(len(last)-len(current), 0)
-	return sorted(slices.Concat(current, left[:min(room, len(left))]))
+	newcomers := slices.DeleteFunc(slices.Clone(c.Members), func(m v1alpha1.GroupMember) bool { return index(c.Remaining, m.Name) >= 0 })
+	return fitting(sorted(slices.Concat(c.Remaining, newcomers)))
 }
 
 func sorted(members []v1alpha1.GroupMember) []v1alpha1.GroupMember {

@@ -45,7 +45,7 @@ func Mirror(g, source *v1alpha1.ListenerGroup) ([]v1alpha1.GroupMember, *explain
 	return source.Status.Members, problem.In("ListenerGroup %q in namespace %q", name.Name, name.Namespace).At(explain.Group(g.Name))
 }
 
-// IsCutOff reports whether a problem from Mirror means that a group has no right to a list, not even to its last one.
+// IsCutOff reports whether a problem from Mirror means that a group has no right to a list.
 func IsCutOff(g *v1alpha1.ListenerGroup, problem *explain.Problem) bool {
 	return g.Spec.From != nil && problem != nil && (problem.Reason == v1alpha1.ReasonNotShared || problem.Reason == v1alpha1.ReasonInvalidGroup)
 }

@@ -51,7 +51,7 @@ func Read(g *v1alpha1.ListenerGroup, namespace, name string) Reading {
 // A reader waits only for a list that is sure to come. That of a short group can take half a minute, which is too long to
 // keep a new address from a pod that runs.
 func AwaitsOwnAddress(g *v1alpha1.ListenerGroup, own v1alpha1.GroupMember, running bool) bool {
-	if equality.Semantic.DeepEqual(Member(g, own.Name), &own) {
+	if i := index(g.Status.Members, own.Name); i >= 0 && equality.Semantic.DeepEqual(g.Status.Members[i], own) {
 		return false
 	}
 	problem := Readiness(g)

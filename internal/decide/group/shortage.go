@@ -22,7 +22,7 @@ type StatefulSet struct {
 func shortage(g *v1alpha1.ListenerGroup, c Census) *explain.Problem {
 	sets := slices.SortedFunc(slices.Values(c.Sets), func(a, b StatefulSet) int { return cmp.Compare(a.Name, b.Name) })
 	// Without a last list to start from, the pods that exist wait for good, unless they are enough by themselves.
-	waitsForMorePods := len(g.Status.Members) == 0 && len(c.Members)+len(c.Pending) < minMembers(g)
+	waitsForMorePods := len(c.Remaining) == 0 && len(c.Members)+len(c.Pending) < minMembers(g)
 	if i := slices.IndexFunc(sets, func(s StatefulSet) bool { return s.Ordered && s.Pods < s.Replicas }); i >= 0 && waitsForMorePods {
 		return explain.Broken(v1alpha1.ReasonMembersWaitForEachOther, explain.Object{Kind: explain.KindStatefulSet, Name: sets[i].Name},
 			"a pod of StatefulSet %q waits for %d members, and with podManagementPolicy: OrderedReady the next pod is made only once that one is ready", sets[i].Name, minMembers(g)).

@@ -81,7 +81,7 @@ func (r *podReconciler) awaitedMember(ctx context.Context, pod *corev1.Pod, moun
 		if _, err := fetch[corev1.Pod](ctx, r, pod.Namespace, pod.Name); err != nil {
 			return "", err
 		}
-		own, err := r.memberOf(ctx, g, m.listener)
+		own, err := r.memberOf(ctx, m.listener, group.Listed(g, m.listener))
 		if err != nil || own != nil && group.AwaitsOwnAddress(g, *own, running) {
 			return m.listener.Name, err
 		}

@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,9 +22,8 @@ import (
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// shortPatience is how long a group with too few members keeps its last list exactly as it is, after a member has got
-// another address. If all pods are replaced at once, that lets them start with each other's new addresses. If the others
-// stay away, the list is patched after this time, so that the member can start.
+// shortPatience is how long a group with too few members keeps a newcomer off its list. If several pods are replaced at
+// once, that lets them start with each other's new addresses. If the others stay away, the newcomer starts after this time.
 const shortPatience = 30 * time.Second
 
 // groupReconciler gives each ListenerGroup its list of members, in its status and in its ConfigMap.
@@ -42,7 +42,12 @@ func addGroupReconciler(mgr manager.Manager, shared reconciler) error {
 		on(s, s.listeners, func(l *v1alpha1.Listener) []types.NamespacedName { return s.groupsConcernedBy(l) }),
 		// A member on a node has an address as soon as its pod is scheduled, which its Listener's status does not show.
 		on(s, s.pods, func(p *corev1.Pod) []types.NamespacedName { return s.groupsOfPods(p) }),
-		on(s, s.nodes, func(n *corev1.Node) []types.NamespacedName { return s.groupsOfPods(s.joinedPodsOn(n.Name)...) }),
+		on(s, s.nodes, func(n *corev1.Node) []types.NamespacedName {
+			if s.nodes.get("", n.Name) != n { // It has changed or gone, and no pod may be left to tell whose address it had.
+				return keysOf(s.groups.all()...)
+			}
+			return s.groupsOfPods(s.joinedPodsOn(n.Name)...)
+		}),
 		on(s, s.services, func(o *corev1.Service) []types.NamespacedName {
 			return s.groupsConcernedBy(s.listenersByKeys(listenerKey(o.Namespace, o.Name))...)
 		}),
@@ -52,8 +57,12 @@ func addGroupReconciler(mgr manager.Manager, shared reconciler) error {
 		on(s, s.statefulSets, func(set *appsv1.StatefulSet) []types.NamespacedName {
 			return keysOf(s.groups.by(toolscache.NamespaceIndex, set.Namespace)...)
 		}),
-		on(s, s.configMaps, func(o *corev1.ConfigMap) []types.NamespacedName {
-			return keysOf(s.groups.by(toolscache.NamespaceIndex, o.Namespace)...)
+		on(s, s.configMaps, s.groupsOfConfigMap),
+		onlyWhen(s.drivers, replaced, func(d *storagev1.CSIDriver) []types.NamespacedName {
+			if d.Name != v1alpha1.DriverName {
+				return nil
+			}
+			return keysOf(s.groups.all()...)
 		}),
 	)
 	return err
@@ -73,7 +82,8 @@ func (s *store) groupsConcernedBy(listeners ...*v1alpha1.Listener) []types.Names
 	var keys []types.NamespacedName
 	for _, l := range listeners {
 		for _, g := range s.groups.by(toolscache.NamespaceIndex, l.Namespace) {
-			if selector, _ := group.SelectorOf(g); selector.Selects(l) || reasonOf(g.Status.Conditions) == v1alpha1.ReasonNoMatchingListeners {
+			selector, _ := group.SelectorOf(g)
+			if selector.Selects(l) || group.Listed(g, l) != nil || reasonOf(g.Status.Conditions) == v1alpha1.ReasonNoMatchingListeners {
 				keys = append(keys, client.ObjectKeyFromObject(g))
 			}
 		}
@@ -91,8 +101,11 @@ func (s *store) groupsOfPods(pods ...*corev1.Pod) []types.NamespacedName {
 
 func (r *groupReconciler) reconcile(ctx context.Context, key types.NamespacedName) error {
 	g, err := fetch[v1alpha1.ListenerGroup](ctx, r, key.Namespace, key.Name)
-	if g == nil || g.DeletionTimestamp != nil {
+	if err != nil {
 		return err
+	}
+	if g == nil {
+		return r.withdrawConfigMaps(ctx, key)
 	}
 	members, problem, err := r.list(ctx, g)
 	if err != nil || !r.batches.isDue(ctx, g, members, problem) {
@@ -100,7 +113,7 @@ func (r *groupReconciler) reconcile(ctx context.Context, key types.NamespacedNam
 	}
 	// The ConfigMap comes first, so that it is current once the group says that it is ready. Trouble with it must not keep
 	// the list from the volumes.
-	configMapProblem, configMapErr := r.syncConfigMap(ctx, g, members, group.IsCutOff(g, problem))
+	configMapProblem, configMapErr := r.syncConfigMaps(ctx, g, members, group.IsCutOff(g, problem))
 	if configMapErr != nil && equality.Semantic.DeepEqual(members, g.Status.Members) {
 		return configMapErr
 	}
@@ -119,19 +132,15 @@ func (r *groupReconciler) list(ctx context.Context, g *v1alpha1.ListenerGroup) (
 		members, problem := group.Mirror(g, r.store.groups.get(source.Namespace, source.Name))
 		return members, problem, nil
 	}
-	selector, problem := group.SelectorOf(g)
-	if problem != nil {
-		return g.Status.Members, problem, nil
-	}
-	census, err := r.takeCensus(ctx, g, selector)
+	census, err := r.takeCensus(ctx, g)
 	if err != nil {
 		return nil, nil, err
 	}
-	members, problem := group.List(g, selector, census)
-	if patched := group.Patched(members, census.Members); !group.IsShort(problem) || equality.Semantic.DeepEqual(patched, members) {
+	members, problem := group.List(g, census)
+	if all := group.WithNewcomers(census); !group.IsShort(problem) || equality.Semantic.DeepEqual(all, members) {
 		r.timers.reset(g.UID, "short")
 	} else if r.timers.lasted(ctx, g.UID, "short", shortPatience) {
-		members = patched
+		members = all
 	}
 	return members, problem, nil
 }

@@ -5,6 +5,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+// AnnotationGroupKeys is on the ConfigMap of a ListenerGroup, and names the keys that the group has written, joined by
+// commas. Beside it, AnnotationMadeFor holds "<namespace>/<name>" of the ConfigMap itself, so it says nothing of a copy.
+const AnnotationGroupKeys = GroupName + "/group-keys"
+
 // ListenerGroup lists the endpoints of a set of Listeners, which are its members. The servers of a cluster and their
 // clients read that list from a listener volume with the option listener-group, or from a ConfigMap.
 //
@@ -47,8 +51,8 @@ type ListenerGroupSpec struct {
 	// +kubebuilder:validation:MaxLength=253
 	ClassName string `json:"className,omitempty"`
 
-	// Nothing is published until this many members have an address. If there are fewer later, the last list stays.
-	// The default is 1.
+	// Nothing is published until this many members have an address. If there are fewer later, those that remain stay
+	// listed. Once none remains, the group waits for this many again. The default is 1.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=200
 	MinMembers *int32 `json:"minMembers,omitempty"`
@@ -81,7 +85,7 @@ type GroupReference struct {
 // GroupConfigMap describes the ConfigMap of a group. It gets the key LISTENER_ENDPOINTS_<NAME> for each port, whose value
 // is the members' host:port, joined by commas.
 type GroupConfigMap struct {
-	// The ConfigMap's name. The controller makes it, and never changes one that somebody else has made.
+	// The ConfigMap's name. The controller makes it, and never changes a ConfigMap or a key that somebody else has made.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`

@@ -97,7 +97,7 @@ spec:
                     type: object
                   name:
                     description: The ConfigMap's name. The controller makes it, and
-                      never changes one that somebody else has made.
+                      never changes a ConfigMap or a key that somebody else has made.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -124,8 +124,8 @@ spec:
                 type: object
               minMembers:
                 description: |-
-                  Nothing is published until this many members have an address. If there are fewer later, the last list stays.
-                  The default is 1.
+                  Nothing is published until this many members have an address. If there are fewer later, those that remain stay
+                  listed. Once none remains, the group waits for this many again. The default is 1.
                 format: int32
                 maximum: 200
                 minimum: 1
