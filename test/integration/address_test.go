@@ -104,29 +104,6 @@ func TestBalancerKeepsTheDefaultAddressAndOutlastsAGap(t *testing.T) {
 	awaitPodHosts(s, pod, "203.0.113.2", "203.0.113.1")
 }
 
-func TestRestartThatChangesTheAddressDoesNotLoop(t *testing.T) {
-	s := parallel(t)
-	node, class := addNode(s, "a", "192.0.2.1"), s.Class(testcluster.ManualBalancer)
-	runPlugin(s, node)
-	s.Listener("db", "className: "+class+", "+httpPort)
-	addresses := []string{"203.0.113.1", "203.0.113.2", "203.0.113.3", "203.0.113.4", "203.0.113.5"}
-	s.SetBalancer("db", addresses[0])
-	for round, next := range addresses[1:] {
-		pod := schedule(s, node, inSet(testcluster.Server("db-0", testcluster.Inline("listener-name=db", "on-address-change= restart"))))
-		start(s, pod)
-		awaitSeen(s, pod)
-		s.SetBalancer("db", next)
-		if round == 3 {
-			s.AwaitEvent("Pod/db-0", "RestartBlocked", "3 restarts in a row")
-			break
-		}
-		testcluster.Await(s, pod.Name, func(c *assert.CollectT, p *corev1.Pod) { assert.NotNil(c, p.DeletionTimestamp) })
-		kill(s, pod)
-	}
-	awaitMetric(s, `listener_csi_evictions_total{pod_namespace="`+s.Name+`"}`, 3)
-	awaitMetric(s, `listener_csi_address_changes_total{pod_namespace="`+s.Name+`"}`, 4)
-}
-
 // awaitSeen waits until the controller has seen all earlier changes to a pod, by having it undo a later one.
 func awaitSeen(s *testcluster.Space, pod *corev1.Pod) {
 	s.T.Helper()

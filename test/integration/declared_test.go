@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
@@ -64,6 +65,36 @@ func TestDeclaredClassesFollowTheirDeclaration(t *testing.T) {
 	testcluster.AwaitGone[v1alpha1.ListenerClass](s, "used")
 }
 
+func TestWithdrawnClassOutlastsARestartOfItsOnlyPod(t *testing.T) {
+	s := alone(t)
+	restart(t, `--listener-classes={"withdrawn": {"serviceType": "ClusterIP"}, "idle": {"serviceType": "ClusterIP"}}`)
+	node := addNode(s, "a", "192.0.2.1")
+	newPod := func() *corev1.Pod {
+		return schedule(s, node, testcluster.Server("db-0", testcluster.Inline("listener-class=withdrawn")))
+	}
+	pod := newPod()
+	start(s, pod)
+	restart(t)
+	kill(s, pod)
+	testcluster.AwaitGone[v1alpha1.Listener](s, "db-0-listener")
+	testcluster.AwaitGone[v1alpha1.ListenerClass](s, "idle")
+
+	restart(t) // The next leader must know too that the class has just had a pod.
+	pod = newPod()
+	start(s, pod)
+	awaitLastUsed := func(pattern string) {
+		testcluster.Await(s, "withdrawn", func(c *assert.CollectT, class *v1alpha1.ListenerClass) {
+			assert.Regexp(c, pattern, class.Annotations[v1alpha1.AnnotationLastUsed])
+		})
+	}
+	awaitLastUsed("^now$")
+
+	kill(s, pod)
+	awaitLastUsed("Z$")
+	s.Kubectl("annotate", "listenerclass/withdrawn", "--overwrite", v1alpha1.AnnotationLastUsed+"=2020-01-01T00:00:00Z")
+	testcluster.AwaitGone[v1alpha1.ListenerClass](s, "withdrawn")
+}
+
 func TestDeclaredClassReplacesThePresetsUntilItIsWithdrawn(t *testing.T) {
 	s := testcluster.New(t)
 	defer awaitClass(s, "external-stable", v1alpha1.ListenerClassSpec{ServiceType: "LoadBalancer"})
@@ -74,6 +105,7 @@ func TestDeclaredClassReplacesThePresetsUntilItIsWithdrawn(t *testing.T) {
 
 func TestRefusedDeclarationIsReportedAndStopsNothingElse(t *testing.T) {
 	s := testcluster.New(t)
+	defer testcluster.AwaitGone[v1alpha1.ListenerClass](s, "sound")
 	defer restart(t)
 	restart(t, `--listener-classes={"sound": {"serviceType": "ClusterIP"},
 		"refused": {"serviceType": "NodePort", "sharedLoadBalancer": {"firstPort": 20000, "lastPort": 20009}}}`)

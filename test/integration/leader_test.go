@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
@@ -113,11 +112,11 @@ func TestLeaderThatThawsWritesNothing(t *testing.T) {
 	node, class, shared := addNode(s, "a", "192.0.2.1"), s.Class("serviceType: ClusterIP"), sharedClass(s, tenNumbers)
 	runPlugin(s, node)
 	old, next := twoReplicas(s)
-	setRunning(s, startReplica(s, node, "db-0", class), time.Now(), corev1.ConditionTrue)
+	pod := runReplica(s, node, "db-0", class)
 	holder := lease(s).HolderIdentity
 
 	// The new leader is kept from working, so that all of this is still to be done when the old one thaws: to change a
-	// Listener, to evict its pod, and to give out a shared port.
+	// Listener, to tell its pod, and to give out a shared port.
 	next.isHeld.Store(true)
 	old.leaseIsDown.Store(true)
 	require.NoError(t, old.process.Process.Signal(syscall.SIGSTOP))
@@ -138,6 +137,7 @@ func TestLeaderThatThawsWritesNothing(t *testing.T) {
 	old.awaitMetric(s, `controller_runtime_active_workers{controller="listener"} 0`)
 
 	next.isHeld.Store(false)
+	outlast(s, pod)
 	s.Eventually(func(c *assert.CollectT) { assert.Len(c, terminating(c, s), 1) })
 	awaitRoutes(s, map[int32]string{20000: "sharing 8080"})
 	assert.Equal(t, before, old.tried())

@@ -8,9 +8,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/listener-csi/listener-csi/internal/decide/ownership"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
@@ -120,4 +122,28 @@ func TestListenerOfAPodThatFinishedUnderAnEarlierReleaseGoes(t *testing.T) {
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}},
 	}})
 	testcluster.AwaitGone[v1alpha1.Listener](s, "job-listener")
+}
+
+// A new leader can have a Listener in its cache, and hear nothing of the pod, from its creation to its deletion.
+func TestListenerOfAPodThatTheWatchNeverShowedGoes(t *testing.T) {
+	s := alone(t)
+	driver := testcluster.Get[storagev1.CSIDriver](s, v1alpha1.DriverName)
+	cutWatch, mendWatch := restartWithFrailWatch(t, "pods")
+	awaitIdle(t)
+	cutWatch()
+	pod := testcluster.Server("brief", testcluster.Inline(internal))
+	s.Create(pod)
+	s.Create(&v1alpha1.Listener{ // as the last leader made it
+		ObjectMeta: metav1.ObjectMeta{
+			Name: "brief-listener", Annotations: map[string]string{v1alpha1.AnnotationPod: pod.Name},
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}, ownership.Anchor(driver.UID)},
+		},
+		Spec: v1alpha1.ListenerSpec{ClassName: "cluster-internal", Ports: []v1alpha1.ListenerPort{{Name: "http", Port: 8080}}},
+	})
+	s.AwaitListener("brief-listener", v1alpha1.ReasonReady)
+	awaitIdle(t)
+
+	kill(s, pod)
+	mendWatch()
+	testcluster.AwaitGone[v1alpha1.Listener](s, "brief-listener")
 }

@@ -75,7 +75,7 @@ func restartWithFrailWatch(t *testing.T, resource string) (cutWatch, mendWatch f
 	cut, cutWatch := context.WithCancel(t.Context())
 	mended, mendWatch := context.WithCancel(t.Context())
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet || !strings.HasSuffix(r.URL.Path, "/"+resource) {
+		if r.Method != http.MethodGet || !strings.HasSuffix(r.URL.Path, "/"+resource) || strings.Contains(r.URL.Path, "/namespaces/") {
 			forward.ServeHTTP(w, r)
 			return
 		}

@@ -2,8 +2,11 @@ package controller
 
 import (
 	"context"
+	"slices"
 	"sync"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -11,8 +14,14 @@ import (
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
+	"github.com/listener-csi/listener-csi/internal/decide/podstate"
+	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
+
+// restartPatience is how long a class that is no longer declared outlasts the last volume that names it. Such a volume
+// and its Listener may go with their pod, and the pod's replacement needs the class.
+const restartPatience = time.Hour
 
 // declaredReconciler maintains the classes of the Helm value listenerClasses.
 //
@@ -46,14 +55,22 @@ func addDeclaredReconciler(mgr manager.Manager, shared reconciler, declared expo
 	for name := range declared {
 		names = append(names, types.NamespacedName{Name: name})
 	}
+	withdrawn := func(classes ...string) (keys []types.NamespacedName) {
+		for _, name := range classes {
+			if declared[name] == nil && isMarkedDeclared(s.classes.get("", name)) {
+				keys = append(keys, types.NamespacedName{Name: name})
+			}
+		}
+		return keys
+	}
 	_, err := r.addLoop(mgr, loop{"declared", r.reconcile, r.concerned},
 		atStart(names...),
 		on(s, s.classes, func(class *v1alpha1.ListenerClass) []types.NamespacedName { return keysOf(class) }),
-		on(s, s.listeners, func(l *v1alpha1.Listener) []types.NamespacedName {
-			if class := s.classes.get("", exposure.ClassName(l)); isMarkedDeclared(class) && declared[class.Name] == nil {
-				return keysOf(class)
-			}
-			return nil
+		on(s, s.listeners, func(l *v1alpha1.Listener) []types.NamespacedName { return withdrawn(exposure.ClassName(l)) }),
+		onlyWhen(s.pods, podEndedOrEdited, func(p *corev1.Pod) []types.NamespacedName { return withdrawn(podClassKeys(p)...) }),
+		on(s, s.claims, func(c *corev1.PersistentVolumeClaim) []types.NamespacedName {
+			class, _ := volume.Target(c.Annotations)
+			return withdrawn(class)
 		}),
 	)
 	return err
@@ -85,6 +102,7 @@ func (r *declaredReconciler) reconcile(ctx context.Context, key types.Namespaced
 
 func declare(class *v1alpha1.ListenerClass, spec *v1alpha1.ListenerClassSpec) {
 	metav1.SetMetaDataLabel(&class.ObjectMeta, v1alpha1.LabelDeclared, v1alpha1.LabelValue(class.Name))
+	delete(class.Annotations, v1alpha1.AnnotationLastUsed)
 	spec.DeepCopyInto(&class.Spec)
 }
 
@@ -97,13 +115,48 @@ func (r *declaredReconciler) overwrite(ctx context.Context, class *v1alpha1.List
 	})
 }
 
-// retire deletes a class that is no longer declared, once no Listener uses it. To delete it earlier would keep those
-// Listeners' pods from starting again.
+// retire deletes a class that is no longer declared, once nothing uses it. To delete it earlier would keep its pods from
+// starting again.
 func (r *declaredReconciler) retire(ctx context.Context, class *v1alpha1.ListenerClass) error {
-	if !isMarkedDeclared(class) || len(r.store.listeners.by(byClass, class.Name)) > 0 {
+	if !isMarkedDeclared(class) {
+		return nil
+	}
+	byVolumes, byListeners := r.store.usesOfClass(class.Name)
+	if byVolumes || byListeners {
+		r.timers.reset(class.UID, "unused")
+	}
+	note, hadVolumes := class.Annotations[v1alpha1.AnnotationLastUsed]
+	lastUsed, err := time.Parse(time.RFC3339, note)
+	switch left := restartPatience - time.Since(lastUsed); {
+	case byVolumes:
+		return r.noteLastUse(ctx, class, "now")
+	case hadVolumes && err != nil:
+		return r.noteLastUse(ctx, class, time.Now().UTC().Format(time.RFC3339))
+	case hadVolumes && left > 0:
+		lookAgain(ctx, left)
+		return nil
+	// The class may have left the values just as its only pod was being replaced.
+	case byListeners || !r.timers.lasted(ctx, class.UID, "unused", unmountedAfter):
 		return nil
 	}
 	return r.remove(ctx, explain.KindClass, class, "the Helm value listenerClasses no longer has it, and no Listener uses it")
+}
+
+// usesOfClass reports whether a volume names a class, and whether any Listener does.
+func (s *store) usesOfClass(name string) (byVolumes, byListeners bool) {
+	pods := slices.DeleteFunc(s.pods.by(byClass, name), podstate.Finished)
+	return len(pods)+len(s.claims.by(byClass, name)) > 0, len(s.listeners.by(byClass, name)) > 0
+}
+
+// noteLastUse stores on a class when a volume last named it, so that the next leader knows too.
+func (r *declaredReconciler) noteLastUse(ctx context.Context, class *v1alpha1.ListenerClass, when string) error {
+	if class.Annotations[v1alpha1.AnnotationLastUsed] == when {
+		return nil
+	}
+	metav1.SetMetaDataAnnotation(&class.ObjectMeta, v1alpha1.AnnotationLastUsed, when)
+	c := change{target: targetOf(explain.KindClass, class), verb: changed, fields: []string{"annotation " + v1alpha1.AnnotationLastUsed}}
+	c.reason = "the Helm value listenerClasses no longer has it, so it stays only until an hour after a volume has last used it"
+	return r.pacer.write(ctx, c, digestOf(when), func() error { return r.Update(ctx, class) })
 }
 
 // concerned returns a class or, if that does not exist, the Listeners that wait for it.

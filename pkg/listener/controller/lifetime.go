@@ -24,6 +24,10 @@ import (
 // those may hold a load balancer.
 const strayPatience = time.Hour
 
+// unseenCheck is how often we ask about a pod or claim that exists, and that the cache lacks. If it is deleted before the
+// watch is back, no event will ever tell of it.
+const unseenCheck = 5 * time.Second
+
 // use says whether the volume that a Listener was made for still needs it.
 type use int
 
@@ -189,6 +193,7 @@ func (r *lifetimeReconciler) reconcile(ctx context.Context, key types.Namespaced
 		return nil // The Listener still has an owner, or the garbage collector will delete it.
 	}
 	if found, err := r.volumeExists(ctx, l); found || err != nil {
+		lookAgain(ctx, unseenCheck)
 		return err
 	}
 	return r.remove(ctx, explain.KindListener, l, fmt.Sprintf("the volume of pod %q that it was made for is gone", l.Annotations[v1alpha1.AnnotationPod]))

@@ -31,28 +31,19 @@ const (
 	// turnPatience limits the wait for the replacement of the pod that was evicted last. The replacement may be unable
 	// to get ready while other pods still advertise old addresses.
 	turnPatience = 5 * time.Minute
-
-	// A workload whose replacement pods lose their addresses this many times in a row, each within the window,
-	// is in a loop: the restart itself is changing the address.
-	restartRounds = 3
-	restartWindow = 10 * time.Minute
 )
 
 // recreators are the kinds of owner that replace an evicted pod. A Job is not one: it counts a failure.
 var recreators = []string{"StatefulSet", "ReplicaSet", "DaemonSet", "ReplicationController"}
 
-// restarts remembers the evictions of each workload.
+// restarts remembers the last eviction of each workload.
 type restarts struct {
 	turn    sync.Mutex      // held from checking a workload's other pods until the eviction is in history
 	history *cache.Expiring // workloadKey → restartHistory
 }
 
-// restartHistory counts a workload's rounds of evictions. A new round starts when we evict a pod that was created after
-// the current round began.
+// restartHistory tells whether the pod that was evicted last has been replaced.
 type restartHistory struct {
-	rounds int
-	began  time.Time
-
 	evictedAt time.Time
 	// podsAtEviction are the workload's pods at evictedAt. Any other pod is a replacement. Creation times cannot show that,
 	// because they are in whole seconds.
@@ -79,7 +70,7 @@ func (r *podReconciler) reportAddressChanges(pod *corev1.Pod, before, after map[
 	}
 }
 
-// restartIfAsked evicts a pod that has lost an address which it started with, if its volume asks for that.
+// restartIfAsked evicts a pod that has lost for good an address which it started with, if its volume asks for that.
 func (r *podReconciler) restartIfAsked(ctx context.Context, pod *corev1.Pod, mounts []*mount) error {
 	// Evict only if every volume is current and none is broken, because the replacement pod might not start otherwise.
 	i := slices.IndexFunc(mounts, func(m *mount) bool { return m.entry != nil && m.volume.Restart && volume.Outdated(*m.entry) })
@@ -87,6 +78,10 @@ func (r *podReconciler) restartIfAsked(ctx context.Context, pod *corev1.Pod, mou
 		return nil
 	}
 	entry := mounts[i].entry
+	if left := volume.GoneForGood - time.Since(entry.ChangedAt.Time); left > 0 {
+		lookAgain(ctx, left)
+		return nil
+	}
 	if obstacle := r.restartObstacle(pod); obstacle != nil {
 		r.events.warn(ctx, pod, obstacle)
 		return nil
@@ -101,14 +96,20 @@ func (r *podReconciler) restartIfAsked(ctx context.Context, pod *corev1.Pod, mou
 		lookAgain(ctx, turnCheck)
 		return nil
 	}
-	if !pod.CreationTimestamp.Time.Before(history.began) {
-		history = restartHistory{rounds: history.rounds + 1, began: time.Now().Truncate(time.Second)}
+	stored, err := r.restartCount(ctx, pod)
+	if err != nil {
+		return err
 	}
-	if history.rounds > restartRounds {
+	count, allowed := volume.ParseRestarts(stored.Data).Including(pod.CreationTimestamp.Time, entry.ChangedAt.Time, time.Now())
+	if !allowed {
 		r.events.warn(ctx, pod, explain.Broken(reasonRestartBlocked, explain.Pod(pod.Name),
-			"not evicted for its new address, because %d restarts in a row each ended in another one", restartRounds).
+			"not evicted for its new address, because %d restarts in a row each ended in another one", volume.RestartRounds).
 			WithFix("give it an address that does not depend on the pod, then restart it yourself"))
 		return nil
+	}
+	// The round is counted first, so that a leader which dies in between leaves no eviction uncounted.
+	if err := r.saveRestarts(ctx, stored, count); err != nil {
+		return err
 	}
 	reason := fmt.Sprintf("volume %q asks for a restart, and its address changed from %s to %s",
 		mounts[i].name, exposure.Describe(entry.StartedWith), exposure.Describe(entry.IngressAddresses))
@@ -119,10 +120,11 @@ func (r *podReconciler) restartIfAsked(ctx context.Context, pod *corev1.Pod, mou
 	for _, peer := range peers {
 		history.podsAtEviction = append(history.podsAtEviction, peer.UID)
 	}
-	r.restarts.history.Set(workload, history, restartWindow)
+	r.restarts.history.Set(workload, history, turnPatience)
 	evictions.WithLabelValues(pod.Namespace).Inc()
 	r.events.Eventf(pod, corev1.EventTypeNormal, reasonRestarting, "evicted, because the address of volume %q changed and it asks for a restart", mounts[i].name)
-	return nil
+	count.LastEviction = time.Now()
+	return r.saveRestarts(ctx, stored, count)
 }
 
 // workloadKey names the controller of a pod, or is empty. The ReplicaSets of one Deployment count as one workload.

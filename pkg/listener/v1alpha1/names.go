@@ -89,6 +89,9 @@ const (
 	AnnotationSharedPorts = GroupName + "/shared-ports"
 	// AnnotationNodeGoneSince records on a pinned PersistentVolume when its Node was first missed.
 	AnnotationNodeGoneSince = GroupName + "/node-gone-since"
+	// AnnotationLastUsed is on a class that has left the Helm value listenerClasses while volumes named it. It is "now" as
+	// long as they do, and then the time at which the last one was missed.
+	AnnotationLastUsed = GroupName + "/last-used"
 	// AnnotationPin is on a pinned PersistentVolume. It is "ForPodOption" if a pod's annotation chose the class that has
 	// pinned it, and "Releasing" once the volume is being replaced because its pod has left such a class.
 	AnnotationPin = GroupName + "/pin"
