@@ -112,6 +112,16 @@ spec:
                   port name, for clients behind a proxy or NAT.
                 maxProperties: 100
                 type: object
+              allowOverrides:
+                description: |-
+                  What a Listener's objectOverrides may do. Narrowing, the default, allows all that lets nobody new in: they may not
+                  change the Service's type, add externalIPs, widen the source ranges or turn node ports on, and on a load balancer they
+                  may not change its class, or an annotation that this class sets. Any allows those too. None allows no overrides.
+                enum:
+                - Narrowing
+                - Any
+                - None
+                type: string
               gateway:
                 description: Exposes one TCP port of each Listener through a shared
                   Gateway, under a host name of its own.
@@ -179,8 +189,9 @@ spec:
                 type: boolean
               loadBalancerAllocateNodePorts:
                 default: true
-                description: 'LoadBalancer only: whether the Service also gets node
-                  ports.'
+                description: |-
+                  LoadBalancer only: whether the Service also gets node ports, which its source ranges do not cover. Turning it off
+                  closes those that exist.
                 type: boolean
               loadBalancerClass:
                 description: 'LoadBalancer only: the Service''s loadBalancerClass.
@@ -851,8 +862,8 @@ spec:
                 type: object
               objectOverrides:
                 description: |-
-                  Partial objects, each merged over the Service or route with the same apiVersion, kind, name and namespace.
-                  They win over the class. They cannot set owners, the mount selector, or a route's host or backend.
+                  Partial objects, each merged over the Service or route with the same apiVersion, kind and name. They win over the
+                  class, as far as its allowOverrides lets them. They cannot set owners, the mount selector, or a route's host or backend.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -911,13 +922,18 @@ spec:
             description: Where clients can reach the pods, or why they cannot.
             nullable: true
             properties:
+              className:
+                description: The class whose restrictions hold. While spec.className
+                  names no class that exists, it is the last one that did.
+                type: string
               conditions:
                 description: |-
                   The Ready condition. When it is false, its message names the cause and the fix, and its reason is one of
                   ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress, SamePortUnavailable,
                   NameConflict, NodePortUnavailable, SharedPortUnavailable, WriteRefused, APINotInstalled, RouteRejected,
-                  GatewayNotFound, FieldOverridden, WaitingForService, WaitingForLoadBalancer, WaitingForRoute, WaitingForDNS and
-                  WaitingForPods.
+                  GatewayNotFound, FieldOverridden, EndpointConflict, WaitingForService, WaitingForLoadBalancer, WaitingForRoute,
+                  WaitingForDNS and WaitingForPods. The message also says if the Listener is closed: it then keeps its address, and leads
+                  to no pod.
                   The Mounted condition. It is false, with the reason NoPod, once no pod has mounted the Listener for five
                   seconds. The Listener keeps its Service then, and a load balancer goes on being billed.
                 items:
@@ -1083,8 +1099,9 @@ spec:
                 - serviceName
                 type: object
               type:
-                description: 'The way in: ClusterIP, NodePort, HostPort, LoadBalancer,
-                  SharedLoadBalancer, Route, TLSRoute or HTTPRoute.'
+                description: |-
+                  The way in: ClusterIP, NodePort, HostPort, LoadBalancer, SharedLoadBalancer, Route, TLSRoute or HTTPRoute. If the
+                  Service has another type than that way gives it, as after an override, this is the Service's type.
                 type: string
               warnings:
                 description: What is amiss, though it keeps no address from being

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"strings"
 	"syscall"
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
@@ -66,7 +68,7 @@ func withEcho(pod *corev1.Pod) *corev1.Pod {
 		Name: "echo", Image: "busybox:1",
 		Command:      []string{"sh", "-c", "/usr/bin/socat UDP4-RECVFROM:7,fork PIPE & /usr/bin/socat TCP4-LISTEN:7,fork PIPE" + testcluster.UntilTerminated},
 		Ports:        []corev1.ContainerPort{{Name: "echo", ContainerPort: 7}, {Name: "echo-udp", ContainerPort: 7, Protocol: corev1.ProtocolUDP}},
-		VolumeMounts: []corev1.VolumeMount{{Name: "usr", MountPath: "/usr", ReadOnly: true}},
+		VolumeMounts: []corev1.VolumeMount{{Name: "usr", MountPath: "/usr", ReadOnly: true}, {Name: "listener", MountPath: "/listener"}},
 	})
 	return pod
 }
@@ -167,4 +169,51 @@ func TestSharedLoadBalancerAdmitsOnlyItsSourceRanges(t *testing.T) {
 		assert.NotErrorIs(c, err, syscall.ECONNREFUSED)
 	})
 	assert.Equal(t, endpoint, s.Endpoint("web"))
+}
+
+func TestSharedPortLeadsToAPodThatDrainsAfterAForegroundDeletion(t *testing.T) {
+	s := story(t)
+	class := s.Class("{" + sharedRange + "}")
+	pod := testcluster.Server("web", testcluster.Inline("listener-class="+class))
+	pod.Spec.TerminationGracePeriodSeconds = new(int64(300))
+	pod.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{
+		Command: []string{"sh", "-c", "until [ -e /tmp/drained ]; do sleep 0.2; done"},
+	}}}
+	s.Create(pod)
+	endpoint, name := s.Reach("web"), class+"-shared-1-"+string(pod.UID)
+	first := testcluster.Get[discoveryv1.EndpointSlice](s, name)
+
+	s.Kubectl("delete", "pod/web", "--cascade=foreground", "--wait=false")
+	testcluster.Await(s, "web", func(c *assert.CollectT, p *corev1.Pod) { assert.Empty(c, p.Finalizers) })
+	testcluster.Await(s, name, func(c *assert.CollectT, slice *discoveryv1.EndpointSlice) { assert.NotEqual(c, first.UID, slice.UID) })
+	s.AwaitAnswer(endpoint, "web")
+	s.Exec("web", "(sleep 1; touch /tmp/drained) >/dev/null 2>&1 &")
+	testcluster.AwaitGone[discoveryv1.EndpointSlice](s, name)
+}
+
+// It stops the controller, so it runs alone.
+func TestSharedPortOfADeletedPodLeadsNowhereWithoutAController(t *testing.T) {
+	s, others := testcluster.New(t), testcluster.New(t)
+	pod := testcluster.OnNode("node-1", testcluster.Server("web", testcluster.Inline("listener-class="+s.Class("{"+sharedRange+"}"))))
+	s.Create(pod)
+	endpoint, ip := s.Reach("web"), s.AwaitPod("web").Status.PodIP
+
+	system := s.In(testcluster.System)
+	t.Cleanup(func() {
+		system.Kubectl("scale", "deployment/listener-controller", "--replicas=2")
+		require.NoError(t, testcluster.AwaitInstallation())
+	})
+	system.Kubectl("scale", "deployment/listener-controller", "--replicas=0")
+	system.Kubectl("wait", "--for=delete", "pod", "-l", "app.kubernetes.io/component=controller", "--timeout=90s")
+	s.Delete(pod)
+	testcluster.AwaitGone[corev1.Pod](s, "web")
+
+	// The node gives out its IPs in turn. Put it back to the one before that of the deleted pod.
+	s.Cluster("node", "1", "sh", "-c", `printf %s "$0" | tee /var/lib/cni/networks/*/last_reserved_ip.0`, netip.MustParseAddr(ip).Prev().String())
+	heir := testcluster.OnNode("node-1", testcluster.Server("stranger", corev1.VolumeSource{}))
+	heir.Spec.Containers[0].Command[2] = "hostname >/tmp/index.html; httpd -f -h /tmp -p 8080" + testcluster.UntilTerminated
+	others.Create(heir)
+	require.Equal(t, ip, others.AwaitPod("stranger").Status.PodIP)
+	others.AwaitOutput("stranger", "wget -qO- -T 2 "+ip+":8080", "stranger")
+	awaitRefused(s, stranger, endpoint)
 }

@@ -62,7 +62,7 @@ func TestPresetIsNotMadeUnderListenersThatItWouldChange(t *testing.T) {
 	for _, theirs := range []v1alpha1.ListenerClassSpec{
 		{ServiceType: v1alpha1.ServiceTypeNodePort},
 		{ServiceType: v1alpha1.ServiceTypeLoadBalancer, ServiceAnnotations: map[string]string{"internal": "true"}},
-		{ServiceType: v1alpha1.ServiceTypeLoadBalancer, AdvertisedHost: "db.example.com"},
+		{ServiceType: v1alpha1.ServiceTypeLoadBalancer, AdvertisedHost: "preset.example.com"},
 	} {
 		testcluster.Edit(s, name, func(c *v1alpha1.ListenerClass) { c.Spec = theirs })
 		awaitIdle(t)

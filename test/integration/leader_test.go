@@ -121,7 +121,7 @@ func TestLeaderThatThawsWritesNothing(t *testing.T) {
 	old.leaseIsDown.Store(true)
 	require.NoError(t, old.process.Process.Signal(syscall.SIGSTOP))
 	next.awaitMetric(s, isLeader)
-	testcluster.Edit(s, class, func(c *v1alpha1.ListenerClass) { c.Spec.AdvertisedHost = "db.example.com" })
+	testcluster.Edit(s, class, func(c *v1alpha1.ListenerClass) { c.Spec.AdvertisedHost = "led.example.com" })
 	s.Listener("sharing", "className: "+shared+", "+httpPort)
 	s.Eventually(func(c *assert.CollectT) { assert.NotEmpty(c, next.tried()) })
 

@@ -112,7 +112,8 @@ func TestBadOverridesKeepTheLastGoodService(t *testing.T) {
 
 func TestAdministratorTurnsOverridesOff(t *testing.T) {
 	s := alone(t)
-	s.Listener("db", overrides("metadata: {name: db, namespace: $NAMESPACE}, spec: {externalIPs: [192.0.2.9]}"))
+	s.Listener("db", "className: "+s.Class("{serviceType: ClusterIP, allowOverrides: Any}")+", "+httpPort+
+		", objectOverrides: [{apiVersion: v1, kind: Service, spec: {externalIPs: [192.0.2.9]}}]")
 	require.NotEmpty(t, testcluster.Get[corev1.Service](s, "db").Spec.ExternalIPs)
 
 	restart(t, "--allow-object-overrides=false")

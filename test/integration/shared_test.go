@@ -3,17 +3,22 @@
 package integration
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
@@ -25,24 +30,35 @@ import (
 // sharedClass makes a class whose shared load balancers need no node ports, and returns its name. It publishes a host
 // name for each Listener, so that nobody has to give those load balancers an address.
 func sharedClass(s *testcluster.Space, shared string) string {
-	return s.Class(`{serviceType: LoadBalancer, loadBalancerAllocateNodePorts: false, advertisedHost: "{listener}.example.com", sharedLoadBalancer: {` + shared + "}}")
+	return s.Class(`{serviceType: LoadBalancer, loadBalancerAllocateNodePorts: false, advertisedHost: "{listener}.{namespace}.example.com", sharedLoadBalancer: {` + shared + "}}")
 }
 
 const tenNumbers = "firstPort: 20000, lastPort: 20009"
 
-// routes describes the EndpointSlices of a namespace, by their number: "web 8080 web@198.19.0.1" means that the number
-// belongs to the Listener web, and leads to port 8080 of the pod web.
+// routes describes the numbers that the ledgers of a namespace hold, and where its EndpointSlices lead them.
+// "web 8080 web@198.19.0.1:8080" means that the number is for the port 8080 of the Listener web, and leads to the pod web.
 func routes(t require.TestingT, s *testcluster.Space) map[int32]string {
+	var ledgers corev1.ConfigMapList
 	var list discoveryv1.EndpointSliceList
+	require.NoError(t, s.Client.List(s.T.Context(), &ledgers, client.InNamespace(s.Name), client.HasLabels{v1alpha1.LabelSharedByClass}))
 	require.NoError(t, s.Client.List(s.T.Context(), &list, client.InNamespace(s.Name)))
 	found := map[int32]string{}
+	for _, ledger := range ledgers.Items {
+		for number, value := range ledger.Data {
+			var r sharedport.Reservation
+			if json.Unmarshal([]byte(value), &r) == nil && r.FreedAt.IsZero() {
+				found[intstr.Parse(number).IntVal] = fmt.Sprint(r.Listener, " ", r.Port)
+			}
+		}
+	}
+	slices.SortFunc(list.Items, func(a, b discoveryv1.EndpointSlice) int {
+		return cmp.Compare(sharedport.PodOf(&a), sharedport.PodOf(&b))
+	})
 	for _, slice := range list.Items {
-		a, ours := sharedport.AssignmentOf(&slice)
-		require.True(t, ours, slice.Name)
-		require.NotContains(t, found, a.Number)
-		found[a.Number] = fmt.Sprint(a.Listener, " ", *slice.Ports[0].Port)
-		for _, e := range slice.Endpoints {
-			found[a.Number] += " " + e.TargetRef.Name + "@" + e.Addresses[0]
+		require.Len(t, slice.Endpoints, 1, slice.Name)
+		for _, port := range slice.Ports {
+			_, number, _ := strings.Cut(*port.Name, "-")
+			found[intstr.Parse(number).IntVal] += fmt.Sprintf(" %s@%s:%d", slice.Endpoints[0].TargetRef.Name, slice.Endpoints[0].Addresses[0], *port.Port)
 		}
 	}
 	return found
@@ -53,19 +69,15 @@ func awaitRoutes(s *testcluster.Space, want map[int32]string) {
 	s.Eventually(func(c *assert.CollectT) { assert.Equal(c, want, routes(c, s)) })
 }
 
-// collectSlicesUntil is awaitRoutes, and meanwhile deletes the slices of deleted Listeners, as the garbage collector would.
-// Once is not enough, because a controller that has not seen a Listener's deletion yet makes its slice again.
-func collectSlicesUntil(s *testcluster.Space, want map[int32]string) {
+// expireReservations lets ten minutes pass for the numbers of a class that have been freed, once there is one.
+func expireReservations(s *testcluster.Space, class string) {
 	s.T.Helper()
-	s.Eventually(func(c *assert.CollectT) {
-		var list discoveryv1.EndpointSliceList
-		require.NoError(c, s.Client.List(s.T.Context(), &list, client.InNamespace(s.Name)))
-		for _, slice := range list.Items {
-			if _, err := testcluster.Find[v1alpha1.Listener](s, slice.OwnerReferences[0].Name); apierrors.IsNotFound(err) {
-				require.NoError(c, s.Client.Delete(s.T.Context(), &slice, client.Preconditions{UID: &slice.UID}))
-			}
+	freedAt := regexp.MustCompile(`"freedAt":"[^"]*"`)
+	testcluster.Await(s, sharedport.LedgerName(class), func(c *assert.CollectT, ledger *corev1.ConfigMap) { assert.Regexp(c, freedAt, fmt.Sprint(ledger.Data)) })
+	testcluster.Edit(s, sharedport.LedgerName(class), func(ledger *corev1.ConfigMap) {
+		for number, value := range ledger.Data {
+			ledger.Data[number] = freedAt.ReplaceAllString(value, `"freedAt":"`+time.Now().Add(2*time.Second-10*time.Minute).Format(time.RFC3339)+`"`)
 		}
-		assert.Equal(c, want, routes(c, s))
 	})
 }
 
@@ -95,13 +107,14 @@ func TestSharedRangeThatIsBackwardsFullOrNarrowed(t *testing.T) {
 	third := pod("third")
 	awaitShortage(third, "from 20000 to 20001 is too full", "widen the range")
 	kill(s, first)
-	collectSlicesUntil(s, map[int32]string{20000: "third-listener 8080", 20001: "second-listener 8080 second@198.19.0.1"})
+	expireReservations(s, class)
+	awaitRoutes(s, map[int32]string{20000: "third-listener 8080", 20001: "second-listener 8080 second@198.19.0.1:8080"})
 	start(s, third)
 
 	editRange(s, class, 20005, 20005)
 	start(s, pod("fourth"))
 	awaitRoutes(s, map[int32]string{
-		20000: "third-listener 8080 third@198.19.0.1", 20001: "second-listener 8080 second@198.19.0.1", 20005: "fourth-listener 8080 fourth@198.19.0.1",
+		20000: "third-listener 8080 third@198.19.0.1:8080", 20001: "second-listener 8080 second@198.19.0.1:8080", 20005: "fourth-listener 8080 fourth@198.19.0.1:8080",
 	})
 	assert.Equal(t, "http=20001", s.AwaitListener("second-listener", v1alpha1.ReasonReady).Status.PortSummary)
 	s.NoEvent("Pod/second", "AddressChanged")
@@ -115,7 +128,7 @@ func TestSharedBalancerWithoutAnAddressOrItsName(t *testing.T) {
 	s.Create(others)
 	pod := schedule(s, addNode(s, "a", "192.0.2.1"), testcluster.Server("web", testcluster.Inline("listener-class="+class)))
 	s.AwaitPodListeners(pod, v1alpha1.ReasonNameConflict, balancer)
-	assert.Empty(t, routes(t, s))
+	assert.Equal(t, others.Spec, testcluster.Get[corev1.Service](s, balancer).Spec)
 
 	s.Delete(others)
 	s.AwaitListener("web-listener", v1alpha1.ReasonWaitingForLoadBalancer, "kubectl describe service -n "+s.Name+" "+balancer)
@@ -131,7 +144,8 @@ func TestSharedPortLeadsOnlyToTheListenersOwnPods(t *testing.T) {
 	spec := httpPort + ", objectOverrides: [{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, " +
 		"metadata: {name: web, namespace: $NAMESPACE}, endpoints: [{addresses: [198.19.0.9]}]}]"
 	s.Listener("web", "className: "+class+", "+spec)
-	l := s.AwaitListener("web", v1alpha1.ReasonReady, "matches no object")
+	l := s.AwaitListener("web", v1alpha1.ReasonReady)
+	s.AwaitEvent("Listener/web", v1alpha1.ReasonSettingIgnored, "matches no object")
 
 	victim := testcluster.Server("victim", corev1.VolumeSource{})
 	victim.Labels[v1alpha1.MountLabel(l.UID)] = "web"
@@ -143,7 +157,7 @@ func TestSharedPortLeadsOnlyToTheListenersOwnPods(t *testing.T) {
 	}
 	leadsTo := func(names ...string) {
 		t.Helper()
-		awaitRoutes(s, map[int32]string{20000: strings.TrimSpace("web 8080 " + strings.Join(names, "@198.19.0.1 ") + strings.Repeat("@198.19.0.1", min(len(names), 1)))})
+		awaitRoutes(s, map[int32]string{20000: strings.TrimSpace("web 8080 " + strings.Join(append(names, ""), "@198.19.0.1:8080 "))})
 	}
 	leadsTo("a", "b", "c", "d")
 
@@ -158,7 +172,7 @@ func TestSharedPortLeadsOnlyToTheListenersOwnPods(t *testing.T) {
 	kill(s, pods[2])
 	leadsTo("d")
 	s.Kubectl("patch", "listener/web", "--type=merge", "--patch", `{"metadata": {"finalizers": null}}`)
-	leadsTo()
+	awaitRoutes(s, map[int32]string{})
 	assert.Empty(t, routes(t, other))
 }
 
@@ -172,22 +186,25 @@ func TestSharedPortsSurviveEditsByHand(t *testing.T) {
 	assert.Equal(t, map[string]int32{"http": 20001}, start(s, pod).BindPorts)
 	s.Kubectl("delete", "listener/other")
 	awaitLogged(s, "Deleted Listener other SharedLoadBalancer: somebody else deleted it or its namespace; the API server's audit log tells who")
-	collectSlicesUntil(s, map[int32]string{20001: "web-listener 20001 web@198.19.0.1"})
+	awaitRoutes(s, map[int32]string{20001: "web-listener 8080 web@198.19.0.1:20001"})
 
+	slice, ledger := balancer+"-"+string(pod.UID), sharedport.LedgerName(class)
 	for _, edit := range [][]string{
-		{"delete", "endpointslice", balancer + "-20001"},
-		{"patch", "endpointslice", balancer + "-20001", "--type=merge", "--patch", `{"endpoints": [{"addresses": ["198.19.0.9"], "targetRef": {"name": "x"}}]}`},
+		{"delete", "configmap", ledger},
+		{"patch", "configmap", ledger, "--patch", `{"data": {"20001": "nonsense"}}`},
+		{"delete", "endpointslice", slice},
+		{"patch", "endpointslice", slice, "--type=merge", "--patch", `{"endpoints": [{"addresses": ["198.19.0.9"], "targetRef": {"name": "x"}}]}`},
 		{"delete", "service", balancer},
 		{"delete", "listener", "web-listener"},
 	} {
 		s.Kubectl(edit...)
-		awaitRoutes(s, map[int32]string{20001: "web-listener 20001 web@198.19.0.1"})
+		awaitRoutes(s, map[int32]string{20001: "web-listener 8080 web@198.19.0.1:20001"})
 		assert.Contains(t, sharedport.OpeningsOf(testcluster.Get[corev1.Service](s, balancer)), sharedport.Opening{Number: 20001, Protocol: corev1.ProtocolTCP}, edit)
 	}
 	l := s.AwaitListener("web-listener", v1alpha1.ReasonReady)
 	assert.EqualValues(t, 8080, l.Spec.Ports[0].Port, "the port of its own Service")
-	testcluster.Await(s, balancer+"-20001", func(c *assert.CollectT, slice *discoveryv1.EndpointSlice) {
-		assert.True(c, metav1.IsControlledBy(slice, l))
+	testcluster.Await(s, slice, func(c *assert.CollectT, slice *discoveryv1.EndpointSlice) {
+		assert.True(c, metav1.IsControlledBy(slice, pod))
 	})
 	s.NoEvent("Pod/web", "AddressChanged")
 
@@ -208,7 +225,7 @@ func TestListenerMovesToASharedBalancerAndAway(t *testing.T) {
 	awaitHosts(s, "db", "203.0.113.1")
 
 	refused := s.Class("{serviceType: LoadBalancer, sharedLoadBalancer: {firstPort: 22000, lastPort: 22009}, " +
-		"serviceOverrides: {spec: {loadBalancerSourceRanges: [192.0.2.0/244]}}}")
+		"serviceOverrides: {spec: {sessionAffinity: Sticky}}}")
 	for class, reason := range map[string]string{full: v1alpha1.ReasonSharedPortUnavailable, refused: v1alpha1.ReasonWriteRefused} {
 		l, serviceType := move(class, reason)
 		assert.Equal(t, corev1.ServiceTypeLoadBalancer, serviceType, "the way in that works must stay")
@@ -239,15 +256,17 @@ func TestSamePortCannotBeDroppedUnderAPodBehindASharedBalancer(t *testing.T) {
 	start(s, pod)
 	s.Listener("db", spec)
 	s.AwaitListener("db", v1alpha1.ReasonSamePortUnavailable, "running pods listen on 20000")
-	awaitRoutes(s, map[int32]string{20000: "db 20000 web@198.19.0.1"})
+	awaitRoutes(s, map[int32]string{20000: "db 8080 web@198.19.0.1:20000"})
 	kill(s, pod)
-	awaitRoutes(s, map[int32]string{20000: "db 8080"})
+	s.AwaitListener("db", v1alpha1.ReasonReady)
+	start(s, schedule(s, addNode(s, "b", "192.0.2.2"), testcluster.Server("next", testcluster.Inline("listener-name=db"))))
+	awaitRoutes(s, map[int32]string{20000: "db 8080 next@198.19.0.1:8080"})
 }
 
 // A cloud's load balancer forwards to the node ports, so its connections would break if they changed.
 func TestOpeningMorePortsChangesNoNodePort(t *testing.T) {
 	s := parallel(t)
-	class := s.Class("{serviceType: LoadBalancer, advertisedHost: db.example.com, sharedLoadBalancer: {firstPort: 20000, lastPort: 20001}}")
+	class := s.Class("{serviceType: LoadBalancer, advertisedHost: '{namespace}.example.com', sharedLoadBalancer: {firstPort: 20000, lastPort: 20001}}")
 	const sip = "ports: [{name: sip, port: 5060}, {name: sip, port: 5060, protocol: UDP}]"
 	s.Listener("a", "className: "+class+", "+sip)
 	assert.Equal(t, "sip=20000,sip-udp=20000", s.AwaitListener("a", v1alpha1.ReasonReady).Status.PortSummary)
@@ -268,24 +287,26 @@ func TestRolloutRenumbersAPortBehindASharedBalancer(t *testing.T) {
 	next.Spec.Containers[0].Ports[0].ContainerPort = 9090
 	start(s, schedule(s, node, old))
 	assert.Equal(t, map[string]int32{"http": 20001}, start(s, schedule(s, node, next)).IngressAddresses[0].Ports)
-	awaitRoutes(s, map[int32]string{20000: "web 8080 a-old@198.19.0.1", 20001: "web 9090 b-next@198.19.0.1"})
+	awaitRoutes(s, map[int32]string{
+		20000: "web 8080 a-old@198.19.0.1:8080 b-next@198.19.0.1:9090", 20001: "web 9090 a-old@198.19.0.1:8080 b-next@198.19.0.1:9090",
+	})
 	kill(s, old)
-	awaitRoutes(s, map[int32]string{20001: "web 9090 b-next@198.19.0.1"})
+	awaitRoutes(s, map[int32]string{20001: "web 9090 b-next@198.19.0.1:9090"})
 	testcluster.Await(s, "web", func(c *assert.CollectT, l *v1alpha1.Listener) { assert.Equal(c, "http=20001", l.Status.PortSummary) })
 }
 
 func TestQuotaThatRefusesASharedPort(t *testing.T) {
 	s := parallel(t)
 	class := sharedClass(s, tenNumbers)
-	limitTo(s, "count/endpointslices.discovery.k8s.io", "0")
+	limitTo(s, corev1.ResourceConfigMaps, "0")
 	limitTo(s, corev1.ResourceServicesLoadBalancers, "0")
 	s.Eventually(func(c *assert.CollectT) { // The API server reads quotas from a cache, and the later one comes last.
 		_, err := s.TryKubectl("create", "service", "loadbalancer", "probe", "--tcp=80", "--dry-run=server")
 		assert.ErrorContains(c, err, "exceeded quota")
 	})
 	pod := schedule(s, addNode(s, "a", "192.0.2.1"), testcluster.Server("web", testcluster.Inline("listener-class="+class)))
-	s.AwaitPodListeners(pod, v1alpha1.ReasonWriteRefused, "EndpointSlice", "raise that ResourceQuota")
-	s.Kubectl("delete", "resourcequota", "count.endpointslices.discovery.k8s.io")
+	s.AwaitPodListeners(pod, v1alpha1.ReasonWriteRefused, "ConfigMap", "raise that ResourceQuota")
+	s.Kubectl("delete", "resourcequota", "configmaps")
 	s.AwaitPodListeners(pod, v1alpha1.ReasonWriteRefused, class+"-shared-1", "services.loadbalancers")
 	s.Kubectl("delete", "resourcequota", "services.loadbalancers")
 	start(s, pod)
@@ -298,7 +319,7 @@ func TestQuotaOnNodePortsLimitsASharedBalancerToItsLastPort(t *testing.T) {
 		_, err := s.TryKubectl("create", "service", "nodeport", "probe", "--tcp=80,81", "--dry-run=server")
 		assert.ErrorContains(c, err, "exceeded quota")
 	})
-	spec := "className: " + s.Class("{serviceType: LoadBalancer, advertisedHost: db.example.com, sharedLoadBalancer: {"+tenNumbers+"}}") + ", " + httpPort
+	spec := "className: " + s.Class("{serviceType: LoadBalancer, advertisedHost: '{namespace}.example.com', sharedLoadBalancer: {"+tenNumbers+"}}") + ", " + httpPort
 	s.Listener("a", spec)
 	s.AwaitListener("a", v1alpha1.ReasonReady)
 	s.Listener("b", spec)
@@ -308,14 +329,19 @@ func TestQuotaOnNodePortsLimitsASharedBalancerToItsLastPort(t *testing.T) {
 	s.AwaitListener("a", v1alpha1.ReasonReady)
 }
 
-func TestNumberThatAListenerGivesUpGoesToOneThatWaits(t *testing.T) {
+func TestNumberThatAListenerGivesUpGoesToOneThatWaitsAfterTenMinutes(t *testing.T) {
 	s := parallel(t)
-	class := "className: " + sharedClass(s, "firstPort: 20000, lastPort: 20001") + ", "
+	name := sharedClass(s, "firstPort: 20000, lastPort: 20001")
+	class := "className: " + name + ", "
 	s.Listener("a", class+"ports: [{name: http, port: 8080}, {name: rpc, port: 8081}]")
 	s.AwaitListener("a", v1alpha1.ReasonReady)
 	s.Listener("b", class+httpPort)
 	s.AwaitListener("b", v1alpha1.ReasonSharedPortUnavailable)
 	s.Listener("a", class+httpPort)
+	awaitRoutes(s, map[int32]string{20000: "a 8080"})
+	s.Listener("b", class+"publishNotReadyAddresses: false, "+httpPort)
+	s.AwaitListener("b", v1alpha1.ReasonSharedPortUnavailable, "ten minutes")
+	expireReservations(s, name)
 	assert.Equal(t, "http=20001", s.AwaitListener("b", v1alpha1.ReasonReady).Status.PortSummary)
 }
 
@@ -327,11 +353,26 @@ func limitTo(s *testcluster.Space, resource corev1.ResourceName, limit string) {
 	testcluster.EditStatus(s, quota.Name, func(q *corev1.ResourceQuota) { q.Status = corev1.ResourceQuotaStatus{Hard: hard, Used: used} })
 }
 
-// Somebody has taken our label off a slice, so the controller neither sees it nor can create it.
-func TestSharedNumberWhoseSliceIsNotOursIsSkipped(t *testing.T) {
+func TestSomebodyElsesConfigMapInPlaceOfALedger(t *testing.T) {
 	s := parallel(t)
 	class := sharedClass(s, tenNumbers)
-	s.Create(&discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: class + "-shared-1-20000"}, AddressType: discoveryv1.AddressTypeIPv4})
+	others := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: sharedport.LedgerName(class)}, Data: map[string]string{"theirs": "x"}}
+	s.Create(others)
 	s.Listener("db", "className: "+class+", "+httpPort)
-	assert.Equal(t, "http=20001", s.AwaitListener("db", v1alpha1.ReasonReady).Status.PortSummary)
+	s.AwaitListener("db", v1alpha1.ReasonNameConflict, others.Name, "left alone")
+	assert.Equal(t, others.Data, testcluster.Get[corev1.ConfigMap](s, others.Name).Data)
+	s.Delete(others)
+	s.AwaitListener("db", v1alpha1.ReasonReady)
+}
+
+func TestPodHasOneSliceForAllItsListenersOnABalancer(t *testing.T) {
+	s := parallel(t)
+	class := sharedClass(s, tenNumbers)
+	s.Listener("all", "className: "+class+", "+httpPort)
+	s.AwaitListener("all", v1alpha1.ReasonReady)
+	pod := testcluster.Server("web", testcluster.Inline("listener-class="+class))
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "all", VolumeSource: testcluster.Inline("listener-name=all")})
+	start(s, schedule(s, addNode(s, "a", "192.0.2.1"), pod))
+	awaitRoutes(s, map[int32]string{20000: "all 8080 web@198.19.0.1:8080", 20001: "web-listener 8080 web@198.19.0.1:8080"})
+	assert.Equal(t, "endpointslice.discovery.k8s.io/"+class+"-shared-1-"+string(pod.UID)+"\n", s.Kubectl("get", "endpointslices", "-o", "name"))
 }

@@ -89,9 +89,27 @@ func forgetSharedPorts(s *testcluster.Space) {
 		require.NoError(s.T, s.Client.DeleteAllOf(s.T.Context(), kind, client.InNamespace(s.Name), client.GracePeriodSeconds(0)))
 	}
 	awaitIdle(s.T.(*testing.T))
-	for _, kind := range []client.Object{&v1alpha1.Listener{}, &discoveryv1.EndpointSlice{}, &corev1.Service{}} {
+	for _, kind := range []client.Object{&v1alpha1.Listener{}, &discoveryv1.EndpointSlice{}, &corev1.Service{}, &corev1.ConfigMap{}} {
 		require.NoError(s.T, s.Client.DeleteAllOf(s.T.Context(), kind, client.InNamespace(s.Name)))
 	}
+}
+
+func TestFreedNumberOutlivesTheController(t *testing.T) {
+	s := alone(t)
+	node, class := addNode(s, "a", "192.0.2.1"), sharedClass(s, tenNumbers)
+	run := func(name string) (*corev1.Pod, int32) {
+		pod := schedule(s, node, testcluster.Server(name, testcluster.Inline("listener-class="+class)))
+		return pod, start(s, pod).IngressAddresses[0].Ports["http"]
+	}
+	pod, number := run("db")
+	kill(s, pod)
+	awaitRoutes(s, map[int32]string{})
+	restart(t)
+	_, others := run("other")
+	assert.NotEqual(t, number, others)
+	_, again := run("db")
+	assert.Equal(t, number, again)
+	forgetSharedPorts(s)
 }
 
 func TestSharedPortsAfterARestoreInAnyOrder(t *testing.T) {
@@ -103,18 +121,18 @@ func TestSharedPortsAfterARestoreInAnyOrder(t *testing.T) {
 	for _, name := range []string{"b", "a"} {
 		start(s, schedule(s, node, testcluster.Server(name, testcluster.Inline("listener-class="+class))))
 	}
-	original := map[int32]string{20000: "joined 8080 joined@198.19.0.1", 20001: "b-listener 8080 b@198.19.0.1", 20002: "a-listener 8080 a@198.19.0.1"}
+	original := map[int32]string{20000: "joined 8080 joined@198.19.0.1:8080", 20001: "b-listener 8080 b@198.19.0.1:8080", 20002: "a-listener 8080 a@198.19.0.1:8080"}
 	awaitRoutes(s, original)
 	awaitIdle(t)
 	backup := map[string][]client.Object{
 		"services": s.BackUp(&corev1.ServiceList{}), "listeners": s.BackUp(&v1alpha1.ListenerList{}),
-		"pods": s.BackUp(&corev1.PodList{}), "slices": s.BackUp(&discoveryv1.EndpointSliceList{}),
+		"pods": s.BackUp(&corev1.PodList{}), "slices": s.BackUp(&discoveryv1.EndpointSliceList{}), "configmaps": s.BackUp(&corev1.ConfigMapList{}),
 	}
 
 	for order, keepsNumbers := range map[string]bool{
-		"slices services pods listeners": true,
-		"listeners services pods":        true,
-		"pods services slices listeners": false,
+		"configmaps pods services listeners": true, // Velero's
+		"listeners services pods":            true,
+		"pods services slices listeners":     false,
 	} {
 		forgetSharedPorts(s)
 		s = alone(t)
@@ -134,7 +152,7 @@ func TestSharedPortsAfterARestoreInAnyOrder(t *testing.T) {
 		restored := map[int32]string{}
 		for _, name := range []string{"joined", "a", "b"} {
 			entry := start(s, testcluster.Get[corev1.Pod](s, name))
-			restored[entry.IngressAddresses[0].Ports["http"]] = fmt.Sprintf("%s 8080 %s@198.19.0.1", entry.ListenerName, name)
+			restored[entry.IngressAddresses[0].Ports["http"]] = fmt.Sprintf("%s 8080 %s@198.19.0.1:8080", entry.ListenerName, name)
 		}
 		awaitRoutes(s, restored)
 		assert.Len(t, restored, 3, order)

@@ -63,6 +63,7 @@ func TestIgnoredSettingIsNamedAndThePodStarts(t *testing.T) {
 		{"singular", with("listener.stackable.tech/same-port"), `"listener.stackable.tech/same-port" is ignored`},
 		{"variable", ofClass(`{serviceType: ClusterIP, serviceOverrides: {metadata: {annotations: {seat: "db-{ordinal}"}}}}`), "{ordinal} in serviceOverrides"},
 		{"name", ofClass("{serviceType: ClusterIP, preferredAddressType: IP, serviceOverrides: {spec: {clusterIP: None}}}"), "preferredAddressType: IP"},
+		{"port", ofClass("{serviceType: ClusterIP, advertisedPorts: {htpp: 443}}"), `names the port "htpp", and the Listener has http`},
 		{"edited", testcluster.Claimed("edited"), `asks for listener-class "external-unstable"`},
 	} {
 		start(s, schedule(s, node, testcluster.Server(row.pod, row.volume)))
@@ -77,13 +78,13 @@ func TestIgnoredSettingIsNamedAndThePodStarts(t *testing.T) {
 
 func TestListenersWithOneEndpointNameEachOther(t *testing.T) {
 	s := parallel(t)
-	head := "className: " + s.Class("{serviceType: ClusterIP, advertisedHost: db.example.com}") + ", "
+	head := "className: " + s.Class("{serviceType: ClusterIP, advertisedHost: twice.example.com}") + ", "
 	s.Listener("a", head+httpPort)
 	s.Listener("udp", head+"ports: [{name: http, port: 8080, protocol: UDP}]")
 	s.AwaitListener("a", v1alpha1.ReasonReady)
 	s.AwaitListener("udp", v1alpha1.ReasonReady)
 	s.Listener("b", head+"ports: [{name: web, port: 8080}]")
-	s.AwaitEvent("Listener/a", v1alpha1.ReasonEndpointConflict, `Listener "b"`, "db.example.com:8080/TCP")
+	s.AwaitEvent("Listener/a", v1alpha1.ReasonEndpointConflict, `Listener "b"`, "twice.example.com:8080/TCP")
 	s.AwaitEvent("Listener/b", v1alpha1.ReasonEndpointConflict, `Listener "a"`)
 	s.NoEvent("Listener/udp", v1alpha1.ReasonEndpointConflict)
 

@@ -19,11 +19,11 @@ func (e *Exposure) Entry(service *corev1.Service, at Placement) (*v1alpha1.PodLi
 		return nil, nil
 	}
 	status, problem := e.listener.Status, e.blockingProblem()
-	if service == nil || at.Node == nil || status.Type != string(e.way.Kind) {
+	if service == nil || at.Node == nil || status.Type != e.shownType(service) {
 		return nil, problem
 	}
 	// A Listener with a problem can still take pods, provided that its existing Service has all that they need.
-	if problem != nil && !e.suitsPods(service) {
+	if problem != nil && (problem.Reason == v1alpha1.ReasonEndpointConflict || !e.suitsPods(service)) {
 		return nil, problem
 	}
 	entry := &v1alpha1.PodListener{

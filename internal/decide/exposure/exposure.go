@@ -23,9 +23,10 @@ type Settings struct {
 
 // Exposure is a Listener and its class, checked against each other.
 type Exposure struct {
-	listener *v1alpha1.Listener
-	class    *v1alpha1.ListenerClassSpec
-	settings Settings
+	listener    *v1alpha1.Listener
+	class       *v1alpha1.ListenerClassSpec
+	nameOfClass string
+	settings    Settings
 
 	way    *Way
 	ports  []v1alpha1.ListenerPort
@@ -60,7 +61,7 @@ func ClassMissing(name string) *explain.Problem {
 
 // New checks that class can expose l.
 func New(l *v1alpha1.Listener, class *v1alpha1.ListenerClass, settings Settings) (*Exposure, *explain.Problem) {
-	e := &Exposure{listener: l, class: &class.Spec, settings: settings, way: WayOf(class), shared: l.Status.SharedLoadBalancer}
+	e := unchecked(l, class, settings)
 	var problem *explain.Problem
 	if e.ports, problem = portlist.Check(l); problem != nil {
 		return nil, problem
@@ -76,10 +77,17 @@ func New(l *v1alpha1.Listener, class *v1alpha1.ListenerClass, settings Settings)
 	return e, nil
 }
 
+func unchecked(l *v1alpha1.Listener, class *v1alpha1.ListenerClass, settings Settings) *Exposure {
+	return &Exposure{
+		listener: l, class: &class.Spec, nameOfClass: cmp.Or(class.Name, ClassName(l)), settings: settings,
+		way: WayOf(class), shared: l.Status.SharedLoadBalancer,
+	}
+}
+
 // Way returns the way in that the class has chosen.
 func (e *Exposure) Way() *Way { return e.way }
 
-func (e *Exposure) className() string   { return ClassName(e.listener) }
+func (e *Exposure) className() string   { return e.nameOfClass }
 func (e *Exposure) serviceName() string { return v1alpha1.ServiceName(e.listener.Name) }
 
 // These name the object at fault in a problem.

@@ -18,6 +18,7 @@ import (
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/manifest"
 	"github.com/listener-csi/listener-csi/internal/decide/portlist"
+	"github.com/listener-csi/listener-csi/internal/decide/userinput"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -35,7 +36,7 @@ func badOverride(format string, args ...any) *explain.Problem {
 
 // overrideObject applies the entries of objectOverrides that name m.
 func overrideObject[Spec any](e *Exposure, m *manifest.Of[Spec], mergeSpec specMerger[Spec]) *explain.Problem {
-	if !e.settings.AllowObjectOverrides {
+	if e.overridePolicy() == v1alpha1.OverridesNone {
 		// Status reports that the overrides are ignored. That is not an error here, because the object must still be
 		// written in order to remove the fields that they set while they were allowed.
 		return nil
@@ -56,8 +57,8 @@ func overrideObject[Spec any](e *Exposure, m *manifest.Of[Spec], mergeSpec specM
 	return nil
 }
 
-// overrideTarget returns the type of the object that an item of objectOverrides is for. It returns an empty type if the
-// item's name or namespace is not that of this Listener's objects.
+// overrideTarget returns the type of the object that an item of objectOverrides is for. It returns an empty type if that
+// is none of this Listener's objects. An item without a name or a namespace means the Listener's.
 func (e *Exposure) overrideTarget(raw []byte) (metav1.TypeMeta, *explain.Problem) {
 	var head metav1.PartialObjectMetadata
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(raw, &head); err != nil {
@@ -66,29 +67,52 @@ func (e *Exposure) overrideTarget(raw []byte) (metav1.TypeMeta, *explain.Problem
 	if head.APIVersion == "" || head.Kind == "" {
 		return metav1.TypeMeta{}, badOverride("needs an apiVersion and a kind, to say which object it is for").WithFix("add them")
 	}
-	if head.Namespace != e.listener.Namespace || head.Name != e.listener.Name && head.Name != e.serviceName() {
+	namespace, name := cmp.Or(userinput.Normalize(head.Namespace), e.listener.Namespace), cmp.Or(userinput.Normalize(head.Name), e.listener.Name)
+	if namespace != e.listener.Namespace || name != e.listener.Name && name != e.serviceName() {
 		return metav1.TypeMeta{}, nil
 	}
-	return head.TypeMeta, nil
-}
-
-// overrideRemarks reports overrides that have no effect. If the cluster has turned overrides off, that is a problem. An
-// override that matches none of our objects only gets a note for the Ready condition: Stackable's operator ignores such
-// an override, so it must not make the Listener unready, but its author would want to know.
-func (e *Exposure) overrideRemarks() (note string, problem *explain.Problem) {
-	for i, entry := range e.listener.Spec.ObjectOverrides {
-		if !e.settings.AllowObjectOverrides {
-			return "", badOverride("objectOverrides is ignored, because this cluster has turned it off (allowObjectOverrides)").
-				WithFix("remove it, and ask for a ListenerClass that does the job").At(e.theListener())
-		}
-		target, malformed := e.overrideTarget(entry.Raw)
-		isRoute := e.way.RouteAPI != nil && target == e.way.RouteAPI.typeMeta()
-		if malformed == nil && target != serviceTypeMeta && !isRoute {
-			return fmt.Sprintf("; objectOverrides[%d] matches no object: the Service is v1 Service with name %q and namespace %q",
-				i, e.serviceName(), e.listener.Namespace), nil
+	ours := []metav1.TypeMeta{serviceTypeMeta}
+	if e.way.RouteAPI != nil {
+		ours = append(ours, e.way.RouteAPI.typeMeta())
+	}
+	for _, t := range ours {
+		if userinput.Normalize(head.APIVersion) == t.APIVersion && userinput.Normalize(head.Kind) == userinput.Normalize(t.Kind) {
+			return t, nil
 		}
 	}
-	return "", nil
+	return metav1.TypeMeta{}, nil
+}
+
+// overridePolicy returns what the Listener's overrides may do.
+func (e *Exposure) overridePolicy() v1alpha1.OverridePolicy {
+	if !e.settings.AllowObjectOverrides {
+		return v1alpha1.OverridesNone
+	}
+	return cmp.Or(e.class.AllowOverrides, v1alpha1.OverridesNarrowing)
+}
+
+// ignoredOverrides explains overrides that the class or the installation has turned off.
+func (e *Exposure) ignoredOverrides() *explain.Problem {
+	if len(e.listener.Spec.ObjectOverrides) == 0 || e.overridePolicy() != v1alpha1.OverridesNone {
+		return nil
+	}
+	who := "this cluster has turned it off (allowObjectOverrides)"
+	if e.settings.AllowObjectOverrides {
+		who = fmt.Sprintf("ListenerClass %q has allowOverrides: None", e.className())
+	}
+	return badOverride("objectOverrides is ignored, because %s", who).WithFix("remove it, and ask for a ListenerClass that does the job").At(e.theListener())
+}
+
+// UnmatchedOverride warns of an override that is for none of the Listener's objects. Stackable's operator ignores such an
+// override, so it must not make the Listener unready.
+func (e *Exposure) UnmatchedOverride() *explain.Problem {
+	for i, entry := range e.listener.Spec.ObjectOverrides {
+		if target, malformed := e.overrideTarget(entry.Raw); malformed == nil && target.Kind == "" {
+			return explain.Broken(v1alpha1.ReasonSettingIgnored, e.theListener(), "objectOverrides[%d] matches no object, so it has no effect", i).
+				WithFix("for the Listener's Service, write apiVersion: v1, kind: Service and metadata.name: %s", e.serviceName())
+		}
+	}
+	return nil
 }
 
 // override merges a partial object over m.
@@ -135,6 +159,9 @@ func mergeServiceSpec(spec *serviceSpec, patch serviceSpec) *explain.Problem {
 	}
 	if ptr.Deref(patch.Type, "") == corev1.ServiceTypeExternalName {
 		return badOverride("may not set spec.type to ExternalName, which leads to no pod").WithFix("use advertisedHost in a class")
+	}
+	if _, problem := parseRanges(patch.LoadBalancerSourceRanges...); problem != nil && len(patch.LoadBalancerSourceRanges) > 0 {
+		return problem.In("spec.loadBalancerSourceRanges")
 	}
 	for i, port := range patch.Ports {
 		if port.Port == nil {

@@ -16,7 +16,7 @@ func overriding(metadata, rest string) string {
 }
 
 func TestOverridePrecedence(t *testing.T) {
-	m, problem := newService(t, nodePortClass+`
+	m, problem := newService(t, nodePortClass+`allowOverrides: Any,
 		serviceAnnotations: {a: plain, b: plain, c: plain, d: plain},
 		serviceAnnotationTemplates: {b: "{listener}", c: "{listener}", d: "{listener}"},
 		serviceOverrides: {
@@ -68,11 +68,10 @@ func TestRefusedOverrides(t *testing.T) {
 	fixture.AssertProblem(t, "InvalidOverrides: objectOverrides[0]: needs an apiVersion and a kind", problem)
 }
 
-func TestOverrideForAnotherObjectIsOnlyRemarkedOn(t *testing.T) {
+func TestOverrideForAnotherObjectIsAWarning(t *testing.T) {
 	for _, head := range []string{
 		"apiVersion: v1, kind: Service, metadata: {name: other, namespace: db}",
 		"apiVersion: v1, kind: Service, metadata: {name: web, namespace: other}",
-		"apiVersion: v1, kind: Service, metadata: {name: web}",
 		"apiVersion: v1, kind: Secret, metadata: {name: web, namespace: db}",
 		"apiVersion: v2, kind: Service, metadata: {name: web, namespace: db}",
 	} {
@@ -81,7 +80,21 @@ func TestOverrideForAnotherObjectIsOnlyRemarkedOn(t *testing.T) {
 		require.Nil(t, problem, head)
 		assert.Nil(t, m.Spec.SessionAffinity, head)
 		require.Nil(t, observe(e, Observed{Service: liveService(t, "ClusterIP")}), head)
-		assert.Contains(t, e.listener.Status.Conditions[0].Message, "objectOverrides[0] matches no object", head)
+		fixture.AssertProblem(t, "SettingIgnored: objectOverrides[0] matches no object", e.UnmatchedOverride())
+	}
+}
+
+func TestOverrideFindsItsServiceAsPeopleNameIt(t *testing.T) {
+	for _, head := range []string{
+		"apiVersion: v1, kind: Service, metadata: {name: web}",
+		"apiVersion: v1, kind: Service",
+		"apiVersion: V1, kind: service, metadata: {name: ' Web', namespace: 'DB '}",
+	} {
+		e := expose(t, balancerClass, web(t, httpPort+"objectOverrides: [{"+head+", spec: {loadBalancerSourceRanges: [192.0.2.0/24]}}]"))
+		m, problem := e.Service(nil, Promises{})
+		require.Nil(t, problem, head)
+		assert.Equal(t, []string{"192.0.2.0/24"}, m.Spec.LoadBalancerSourceRanges, head)
+		assert.Nil(t, e.UnmatchedOverride(), head)
 	}
 }
 
@@ -97,6 +110,6 @@ func TestObjectOverridesTurnedOff(t *testing.T) {
 
 // Its pods would be released with a node's address and no port.
 func TestOverrideMayNotTakeTheNodePortsAway(t *testing.T) {
-	_, problem := newService(t, nodePortClass, web(t, httpPort+overriding("", "spec: {type: ClusterIP}")))
+	_, problem := newService(t, nodePortClass+"allowOverrides: Any", web(t, httpPort+overriding("", "spec: {type: ClusterIP}")))
 	fixture.AssertProblem(t, "InvalidOverrides: spec.type", problem)
 }

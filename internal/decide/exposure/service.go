@@ -52,6 +52,14 @@ func (e *Exposure) Service(live *corev1.Service, promises Promises) (*manifest.O
 	if problem := overrideObject(e, m, mergeServiceSpec); problem != nil {
 		return nil, problem
 	}
+	limits := e.limits()
+	if limits.refusal != nil {
+		return nil, limits.refusal
+	}
+	limits.applied.shape(&m.Spec, live)
+	if live != nil && IsClosed(live) {
+		m.Spec.Selector[closedLabel] = closedValue // It is opened only once it has been found within its limits.
+	}
 	if problem := e.way.finishService(e, &m.Spec, live, promises); problem != nil {
 		return nil, problem
 	}

@@ -21,7 +21,7 @@ func TestClassShapesTheSharedServiceAndTheListenerItsOwn(t *testing.T) {
 	e := expose(t, sharedClass+`loadBalancerClass: x, serviceAnnotations: {a: b}, serviceAnnotationTemplates: {host: "{namespace}.example.com"},
 		serviceOverrides: {spec: {loadBalancerSourceRanges: [192.0.2.0/24]}}`,
 		web(t, httpPort+"objectOverrides: [{apiVersion: v1, kind: Service, metadata: {name: web, namespace: db, annotations: {own: x}}}]"))
-	shared, problem := e.Balancer("public-shared-1", []sharedport.Opening{{Number: 100, Protocol: corev1.ProtocolUDP}})
+	shared, problem := e.Balancer("public-shared-1", []sharedport.Opening{{Number: 100, Protocol: corev1.ProtocolUDP}}, nil)
 	require.Nil(t, problem)
 	fixture.AssertFields(t, `apiVersion: v1, kind: Service,
 		metadata: {name: public-shared-1, namespace: db, annotations: {a: b, host: db.example.com},

@@ -2,6 +2,7 @@ package exposure
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -34,19 +35,59 @@ func (e *Exposure) Status(o Observed, problem *explain.Problem, now metav1.Time)
 	status.SharedLoadBalancer = nil
 	status.IngressAddresses = []v1alpha1.IngressAddress{}
 	e.way.recordPorts(e, &status, o.Service)
-	note, ignored := e.overrideRemarks()
-	problem = cmp.Or(problem, ignored)
+	problem = cmp.Or(problem, e.ignoredOverrides())
 	if o.Service != nil {
 		addresses, missing := e.addresses(o)
 		problem = cmp.Or(problem, missing)
-		status.ServiceName, status.IngressAddresses = o.Service.Name, addresses
+		status.Type, status.ServiceName, status.IngressAddresses = e.shownType(o.Service), o.Service.Name, addresses
 		if len(addresses) > 0 {
 			status.PortSummary = portlist.Summary(addresses[0].Ports)
 		}
 	}
-	status.Problem = problem.ForListener()
-	meta.SetStatusCondition(&status.Conditions, explain.Condition(problem, "the addresses are published"+note, e.listener.Generation, now))
+	SetProblem(&status, e.listener, problem, now)
 	return status, problem
+}
+
+// SetProblem makes a status that a Listener is about to get report a problem, or none.
+func SetProblem(status *v1alpha1.ListenerStatus, l *v1alpha1.Listener, problem *explain.Problem, now metav1.Time) {
+	status.Problem, status.Conditions = problem.ForListener(), slices.Clone(l.Status.Conditions)
+	meta.SetStatusCondition(&status.Conditions, explain.Condition(problem, "the addresses are published", l.Generation, now))
+}
+
+// ShowService corrects a status by the Service that the Listener really has, which may be nil. A status that stands still
+// because of a problem must not keep an address that has gone, since somebody else may get that.
+func ShowService(status *v1alpha1.ListenerStatus, service *corev1.Service) {
+	switch way := WayNamed(Kind(status.Type)); {
+	case service == nil:
+		Withdraw(status)
+	case way == nil || way.serviceType == service.Spec.Type:
+	case service.Spec.Type == corev1.ServiceTypeClusterIP:
+		ShowInsideOnly(status)
+	default:
+		status.Type = string(service.Spec.Type)
+	}
+}
+
+// ShowInsideOnly makes a status give up any way in for clients outside the cluster.
+func ShowInsideOnly(status *v1alpha1.ListenerStatus) {
+	if status.Type != "" && status.Type != string(clusterIPWay.Kind) {
+		status.Type, status.SharedLoadBalancer = string(clusterIPWay.Kind), nil
+		retireNodePorts(status)
+		Withdraw(status)
+	}
+}
+
+// Withdraw takes the addresses out of a status, because they are no longer the Listener's.
+func Withdraw(status *v1alpha1.ListenerStatus) {
+	status.IngressAddresses, status.PortSummary = []v1alpha1.IngressAddress{}, ""
+}
+
+// shownType returns the status.type that a Listener has once its status is that of a Service.
+func (e *Exposure) shownType(service *corev1.Service) string {
+	if service.Spec.Type != e.way.serviceType {
+		return string(service.Spec.Type)
+	}
+	return string(e.way.Kind)
 }
 
 // StalledStatus returns the status for a problem that keeps the controller from changing a Listener's objects. It
@@ -56,8 +97,7 @@ func StalledStatus(l *v1alpha1.Listener, problem *explain.Problem, now metav1.Ti
 	if status.IngressAddresses == nil {
 		status.IngressAddresses = []v1alpha1.IngressAddress{}
 	}
-	status.Problem = problem.ForListener()
-	meta.SetStatusCondition(&status.Conditions, explain.Condition(problem, "", l.Generation, now))
+	SetProblem(&status, l, problem, now)
 	return status
 }
 
@@ -79,9 +119,9 @@ func isReconciled(l *v1alpha1.Listener) bool {
 	return ready != nil && ready.ObservedGeneration == l.Generation
 }
 
-// Serves reports whether service sends traffic to pod.
+// Serves reports whether service sends traffic to pod, or would if it were not closed.
 func Serves(service *corev1.Service, pod *corev1.Pod) bool {
-	selected := labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(pod.Labels))
+	selected := labels.ValidatedSetSelector(openSelector(service)).Matches(labels.Set(pod.Labels))
 	if !selected || pod.Status.PodIP == "" || podstate.Finished(pod) {
 		return false
 	}

@@ -70,6 +70,8 @@ type rules interface {
 	parent(class *v1alpha1.ListenerClassSpec) types.NamespacedName
 	// route returns the object of RouteAPI that should exist.
 	route(e *Exposure, o Observed) (RoutePlan, *explain.Problem)
+	// isAttachedAsAsked reports whether a live object of RouteAPI takes its clients from where the class says.
+	isAttachedAsAsked(e *Exposure, route Object) bool
 	// findEndpoints returns where clients can connect. o.Service is not nil.
 	findEndpoints(e *Exposure, o Observed) endpoints
 	// recordPorts stores node ports in the status, so that a Service that is made again can ask for the same ones.
@@ -169,6 +171,8 @@ func (usualRules) parent(*v1alpha1.ListenerClassSpec) types.NamespacedName {
 }
 
 func (usualRules) route(*Exposure, Observed) (RoutePlan, *explain.Problem) { return RoutePlan{}, nil }
+
+func (usualRules) isAttachedAsAsked(*Exposure, Object) bool { return true }
 
 func (usualRules) recordPorts(_ *Exposure, status *v1alpha1.ListenerStatus, _ *corev1.Service) {
 	retireNodePorts(status)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -89,6 +90,14 @@ func (tlsRouteRules) route(e *Exposure, _ Observed) (RoutePlan, *explain.Problem
 func (httpRouteRules) route(e *Exposure, _ Observed) (RoutePlan, *explain.Problem) {
 	m, problem := e.HTTPRoute()
 	return RoutePlan{Manifest: m}, problem
+}
+
+func (tlsRouteRules) isAttachedAsAsked(e *Exposure, route Object) bool {
+	return equality.Semantic.DeepDerivative(e.parentRefs(), route.(*gatewayv1.TLSRoute).Spec.CommonRouteSpec)
+}
+
+func (httpRouteRules) isAttachedAsAsked(e *Exposure, route Object) bool {
+	return equality.Semantic.DeepDerivative(e.parentRefs(), route.(*gatewayv1.HTTPRoute).Spec.CommonRouteSpec)
 }
 
 // TLSRoute returns the TLSRoute that should exist.

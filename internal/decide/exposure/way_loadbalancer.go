@@ -69,7 +69,8 @@ func (e *Exposure) balancerEndpoints(service *corev1.Service, ports map[string]i
 
 func waitingForBalancer(service *corev1.Service, className string) *explain.Problem {
 	// These are the causes that the Service's Events do not show.
-	hint := "On k3s, two LoadBalancer Services cannot share a port number, so use a NodePort class. " +
+	hint := "kube-vip waits for endpoints unless the class has the service annotation kube-vip.io/allow-reconcile-without-endpoints: \"true\", " +
+		"as examples/classes/kube-vip.yaml does. On k3s, two LoadBalancer Services cannot share a port number, so use a NodePort class. " +
 		"On EKS, a Service that was of another type at first gets no default loadBalancerClass, so set that in the ListenerClass and delete the Service"
 	if class := service.Spec.LoadBalancerClass; class != nil {
 		hint = fmt.Sprintf("Only a controller for the loadBalancerClass %q serves this Service", *class)

@@ -59,7 +59,12 @@ func (nodePortRules) clientPort(_ *Exposure, port corev1.ServicePort) int32 { re
 func (nodePortRules) findEndpoints(e *Exposure, o Observed) endpoints {
 	found := endpoints{ports: e.clientPorts(o.Service)}
 	if len(o.Nodes) == 0 {
-		found.noHost = e.waitingForPods()
+		// A pod does not start on a node that has no address, so to say that the Listener waits for pods would hide the cause.
+		for _, at := range o.Starting {
+			_, problem := e.nodeHost(at.Node, o.Service)
+			found.noHost = cmp.Or(found.noHost, problem)
+		}
+		found.noHost = cmp.Or(found.noHost, e.waitingForPods())
 	}
 	for _, node := range slices.SortedFunc(slices.Values(o.Nodes), byName) {
 		host, problem := e.nodeHost(node, o.Service)

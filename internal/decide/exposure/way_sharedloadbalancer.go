@@ -1,6 +1,7 @@
 package exposure
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -40,17 +41,50 @@ func (sharedLoadBalancerRules) check(e *Exposure) *explain.Problem {
 	if len(e.ports) == 0 {
 		return e.noPorts()
 	}
-	_, problem := e.Balancer(sharedport.BalancerName(sharedport.PoolName(e.className()), 1), nil)
-	return problem
+	_, problem := e.Balancer(sharedport.BalancerName(sharedport.PoolName(e.className()), 1), nil, nil)
+	return cmp.Or(problem, e.checkOverridesForSharing())
+}
+
+// checkOverridesForSharing refuses overrides that were written to keep clients out of a load balancer of the Listener's own.
+// They cannot reach the shared one, which would let those clients in. We know few of the providers' annotations, so a
+// Listener that still has its own load balancer may have none at all.
+func (e *Exposure) checkOverridesForSharing() *explain.Problem {
+	asked := e.accessOfOverrides()
+	keys := asked.restrictingKeys()
+	if e.listener.Status.Type == string(KindLoadBalancer) && asked.serviceType == "" {
+		keys = slices.Sorted(maps.Keys(asked.annotations))
+	}
+	what := "spec.loadBalancerSourceRanges"
+	switch {
+	case asked.hasRanges:
+	case asked.balancerClass != "":
+		what = "spec.loadBalancerClass"
+	case len(keys) > 0:
+		what = "the annotation " + keys[0]
+	default:
+		return e.limits().refusal
+	}
+	return badOverride("objectOverrides sets %.300s, which cannot reach the load balancer that the Listeners of ListenerClass %q share", what, e.className()).
+		WithFix("remove it if the class admits the right clients, or use a class without sharedLoadBalancer").At(e.theListener())
 }
 
 // Pool returns the class's range, without anything that is in it. The way must be Shared.
-func (e *Exposure) Pool() *sharedport.Pool {
-	shared := e.class.SharedLoadBalancer
+func (e *Exposure) Pool() *sharedport.Pool { return poolOf(e.className(), e.class) }
+
+// PoolOf is Pool for a class. It returns nil if the class has no shared load balancer.
+func PoolOf(class *v1alpha1.ListenerClass) *sharedport.Pool {
+	if !WayOf(class).Shared {
+		return nil
+	}
+	return poolOf(class.Name, &class.Spec)
+}
+
+func poolOf(className string, class *v1alpha1.ListenerClassSpec) *sharedport.Pool {
+	shared := class.SharedLoadBalancer
 	return &sharedport.Pool{
-		Name: sharedport.PoolName(e.className()), First: int32(shared.FirstPort), Last: int32(shared.LastPort), PerBalancer: int(shared.PortsPerBalancer),
+		Name: sharedport.PoolName(className), First: int32(shared.FirstPort), Last: int32(shared.LastPort), PerBalancer: int(shared.PortsPerBalancer),
 		// A name that all Listeners have in common can lead to only one load balancer.
-		OneBalancer: e.class.AdvertisedHost != "" && listenerVariable(e.class.AdvertisedHost) == "",
+		OneBalancer: class.AdvertisedHost != "" && listenerVariable(class.AdvertisedHost) == "",
 	}
 }
 
@@ -103,7 +137,8 @@ func (e *Exposure) Assign(pool *sharedport.Pool) ([]sharedport.Assignment, *expl
 		return assignments, lacks("the range is backwards, because firstPort %d is above lastPort %d", pool.First, pool.Last).WithFix("swap the two")
 	case shortage == sharedport.RangeFull:
 		return assignments, lacks("the range from %d to %d is too full in namespace %q for the %s that this Listener needs", pool.First, pool.Last, e.listener.Namespace, numbers(len(needs))).
-			WithFix("widen the range, expose fewer ports (volume option \"ports\"), or delete Listeners that no pod mounts")
+			WithFix("widen the range, expose fewer ports (volume option \"ports\"), or delete Listeners that no pod mounts; "+
+				"a freed number stays with its Listener's name for ten minutes, unless you remove it from ConfigMap %q", sharedport.LedgerName(pool.Name))
 	case ports > pool.PerBalancer:
 		return assignments, lacks("the Listener has %d ports, which must all be on one load balancer, and portsPerBalancer is %d", ports, pool.PerBalancer).
 			WithFix("expose fewer ports (volume option \"ports\"), or " + raise)
@@ -147,8 +182,8 @@ func (e *Exposure) BalancerName() string {
 }
 
 // Balancer returns the Service of a shared load balancer. It holds nothing that is particular to one Listener, so each
-// of them comes to the same result.
-func (e *Exposure) Balancer(name string, openings []sharedport.Opening) (*manifest.Of[serviceSpec], *explain.Problem) {
+// of them comes to the same result. live is the Service that exists, or nil.
+func (e *Exposure) Balancer(name string, openings []sharedport.Opening, live *corev1.Service) (*manifest.Of[serviceSpec], *explain.Problem) {
 	m := &manifest.Of[serviceSpec]{TypeMeta: serviceTypeMeta, Spec: *corev1ac.ServiceSpec().WithType(corev1.ServiceTypeLoadBalancer)}
 	e.setLoadBalancerFields(&m.Spec)
 	for _, key := range slices.Sorted(maps.Keys(e.class.ServiceAnnotationTemplates)) {
@@ -163,6 +198,7 @@ func (e *Exposure) Balancer(name string, openings []sharedport.Opening) (*manife
 	if problem := checkBalancerSpec(&m.Spec); problem != nil {
 		return nil, e.inClassField("serviceOverrides", problem.WithFix("remove it"))
 	}
+	e.accessOfClass().shape(&m.Spec, live)
 	for _, o := range openings {
 		m.Spec.WithPorts(corev1ac.ServicePort().WithName(o.Name()).WithPort(o.Number).WithProtocol(o.Protocol))
 	}
@@ -201,6 +237,13 @@ func JudgeBalancer(service *corev1.Service) *explain.Problem {
 			WithFix("if this lasts, see who owns those finalizers")
 	}
 	return nil
+}
+
+// LedgerTaken explains that somebody else's ConfigMap has the name of a pool's ledger.
+func LedgerTaken(pool *sharedport.Pool) *explain.Problem {
+	name := sharedport.LedgerName(pool.Name)
+	return explain.Broken(v1alpha1.ReasonNameConflict, explain.ConfigMap(name),
+		"ConfigMap %q exists and is not the record of shared ports that needs this name, so it is left alone", name).WithFix("delete it, or use a class of another name")
 }
 
 // Selects reports whether a pod is among those that a Listener's traffic goes to.

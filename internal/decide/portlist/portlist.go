@@ -19,6 +19,8 @@ import (
 // MaxPorts is far above real use. It keeps every object that we write well under the API server's limit on size.
 const MaxPorts = 100
 
+var protocols = []string{"TCP", "UDP", "SCTP"}
+
 // Check returns a Listener's ports with the protocol spelled out and a distinct, valid name for each.
 func Check(l *v1alpha1.Listener) ([]v1alpha1.ListenerPort, *explain.Problem) {
 	invalid := func(format string, args ...any) *explain.Problem {
@@ -42,7 +44,7 @@ func Check(l *v1alpha1.Listener) ([]v1alpha1.ListenerPort, *explain.Problem) {
 			return nil, invalid("port name %.80q is not valid", p.Name).WithFix("use up to 63 letters, digits and inner dashes")
 		case len(validation.IsValidPortNum(int(p.Port))) > 0:
 			return nil, invalid("port %q has the number %d", p.Name, p.Port).WithFix("use one from 1 to 65535")
-		case !slices.Contains([]string{"TCP", "UDP", "SCTP"}, p.Protocol):
+		case !slices.Contains(protocols, p.Protocol):
 			return nil, invalid("port %q has the protocol %.20q", p.Name, p.Protocol).WithFix("use TCP, UDP or SCTP")
 		}
 		if i := Index(ports, p.Name); i >= 0 {
@@ -69,13 +71,16 @@ func NumberedName(port int32) string { return fmt.Sprintf("port-%d", port) }
 func WithProtocol(name, protocol string) string { return name + "-" + strings.ToLower(protocol) }
 
 // ProtocolOf returns the protocol of a port, given the name that it has in the Listener's status.
-func ProtocolOf(l *v1alpha1.Listener, name string) string {
+func ProtocolOf(l *v1alpha1.Listener, name string) string { return Named(l, name).Protocol }
+
+// Named returns the port that has a name in the Listener's status. If the spec no longer has it, its number is zero.
+func Named(l *v1alpha1.Listener, name string) v1alpha1.ListenerPort {
 	for _, p := range l.Spec.Ports {
-		if p = tidy(p); name == p.Name || name == WithProtocol(p.Name, p.Protocol) {
-			return p.Protocol
+		if p = tidy(p); slices.Contains(protocols, p.Protocol) && (name == p.Name || name == WithProtocol(p.Name, p.Protocol)) {
+			return p
 		}
 	}
-	return string(corev1.ProtocolTCP)
+	return v1alpha1.ListenerPort{Name: name, Protocol: string(corev1.ProtocolTCP)}
 }
 
 // Index returns the position of the port with a name, or -1.

@@ -3,6 +3,7 @@ package sharedport
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -31,18 +32,15 @@ func (p *Pool) Choose(listener string, needs []Need) ([]Assignment, Shortage) {
 	if i := slices.IndexFunc(balancers, func(b string) bool { return c.exists(b) && c.hasRoom(b, needs, true) }); i > 0 && len(c.own) == 0 {
 		balancers = slices.Insert(balancers, 0, balancers[i])
 	}
-	// A number that another Listener has just freed is the last resort, because its clients may still come to it.
-	for _, lastResort := range []bool{false, true} {
-		for _, balancer := range balancers {
-			if !c.hasRoom(balancer, needs, false) {
-				continue
-			}
-			if chosen, ok := c.pick(balancer, missing, lastResort); ok {
-				return append(withProtocolsOf(needs, kept), chosen...), NoShortage
-			}
+	for _, balancer := range balancers {
+		if !c.hasRoom(balancer, needs, false) {
+			continue
+		}
+		if chosen, ok := c.pick(balancer, missing); ok {
+			return append(withProtocolsOf(needs, kept), chosen...), NoShortage
 		}
 	}
-	if _, ok := c.pick("", missing, true); ok {
+	if _, ok := c.pick("", missing); ok {
 		return kept, BalancerFull
 	}
 	return kept, RangeFull
@@ -75,16 +73,14 @@ func (p *Pool) keep(listener string, needs []Need) (kept []Assignment, missing [
 	return kept, missing, grown
 }
 
-// assignmentsOf returns a Listener's assignments on one load balancer. A restore from backup or a change of leader can
+// assignmentsOf returns a Listener's assignments on one load balancer. An edit to the ledger can
 // leave it with two for one need. The one that has been published then comes first, and decides the load balancer.
 func (p *Pool) assignmentsOf(listener string) []Assignment {
 	var published, others []Assignment
 	for _, a := range p.Assigned {
 		switch {
 		case a.Listener != listener:
-		case slices.ContainsFunc(p.Reserved, func(r Reservation) bool {
-			return r.Published && r.Listener == listener && r.Balancer == a.Balancer && r.Number == a.Number
-		}):
+		case p.published[a.Number]:
 			published = append(published, a)
 		default:
 			others = append(others, a)
@@ -115,30 +111,24 @@ type chooser struct {
 
 	listener string
 	openOn   map[int32]string
-	taken    map[int32]bool // assigned, or published by another Listener
+	taken    map[int32]bool // assigned, or reserved for another Listener
 	own      []Reservation  // those that the Listener can have back, starting with the latest
-	others   []Reservation  // those of other Listeners that are not taken, starting with the longest unused
-	avoided  map[int32]bool // the numbers of others
+	others   []Reservation  // those of other Listeners
 }
 
 func (p *Pool) newChooser(listener string) *chooser {
-	c := &chooser{Pool: p, listener: listener, openOn: p.openOn(), taken: p.assignedNumbers(), avoided: map[int32]bool{}}
-	for _, r := range p.Reserved {
-		if r.Published && r.Listener != listener {
-			c.taken[r.Number] = true
-		}
-	}
+	c := &chooser{Pool: p, listener: listener, openOn: p.openOn(), taken: p.assignedNumbers()}
 	for _, r := range p.Reserved {
 		r.Balancer = cmp.Or(r.Balancer, c.openOn[r.Number])
 		switch {
-		case c.taken[r.Number] || !p.inRange(r.Number) && !r.Published:
+		case c.taken[r.Number] || !p.inRange(r.Number):
 		case r.Listener == listener:
 			c.own = append(c.own, r)
-		case !c.avoided[r.Number]:
-			c.others, c.avoided[r.Number] = append(c.others, r), true
+		default:
+			c.others, c.taken[r.Number] = append(c.others, r), true
 		}
 	}
-	slices.Reverse(c.own)
+	slices.SortStableFunc(c.own, func(a, b Reservation) int { return b.FreedAt.Compare(a.FreedAt.Time) })
 	return c
 }
 
@@ -205,64 +195,68 @@ func (c *chooser) hasRoom(balancer string, needs []Need, countReserved bool) boo
 	return room >= 0
 }
 
-// pick finds a number on a load balancer for each need.
-func (c *chooser) pick(balancer string, needs []Need, lastResort bool) ([]Assignment, bool) {
+// pick finds a number on a load balancer for each need. A need gets back the number that it has had. The others get
+// consecutive numbers if the range has such a run, because a server such as an FTP server is told only its first and last port.
+func (c *chooser) pick(balancer string, needs []Need) ([]Assignment, bool) {
 	var chosen []Assignment
 	taken := maps.Clone(c.taken)
-	take := func(a Assignment) {
-		chosen, taken[a.Number] = append(chosen, a), true
+	take := func(n Need, number int32) {
+		chosen, taken[number] = append(chosen, Assignment{n, c.listener, balancer, number}), true
 	}
 	needs = slices.DeleteFunc(slices.Clone(needs), func(n Need) bool {
 		i := slices.IndexFunc(c.own, func(r Reservation) bool { return r.Name == n.Name && !taken[r.Number] })
 		if i >= 0 {
-			take(Assignment{Need: n, Listener: c.listener, Balancer: balancer, Number: c.own[i].Number})
+			take(n, c.own[i].Number)
 		}
 		return i >= 0
 	})
-	for _, n := range needs {
-		a := Assignment{Need: n, Listener: c.listener, Balancer: balancer}
-		if a.Number = c.freeNumber(a, taken, lastResort); a.Number == 0 {
+	for len(needs) > 0 {
+		run := needs
+		number := c.bestRun(balancer, run, taken)
+		if number == 0 {
+			run = needs[:1]
+			number = c.bestRun(balancer, run, taken)
+		}
+		if number == 0 {
 			return nil, false
 		}
-		take(a)
+		for _, n := range run {
+			take(n, number)
+			number++
+		}
+		needs = needs[len(run):]
 	}
 	return chosen, true
 }
 
-// freeNumber returns the best number for an assignment that has none yet, or zero.
-func (c *chooser) freeNumber(a Assignment, taken map[int32]bool, lastResort bool) int32 {
-	isFree := func(number int32) bool { return c.inRange(number) && !taken[number] && !c.avoided[number] }
-
-	// A number that is open already needs no change to the load balancer. Take the highest run of those from its start.
-	// A free number below a taken one has had a Listener before, and a controller that has just started cannot tell when.
-	var open int32
-	for _, o := range slices.Backward(c.Open[a.Balancer]) {
-		a.Number = o.Number
-		if isFree(o.Number) && c.isOpen(a) {
-			open = o.Number
-		} else if open != 0 && taken[o.Number] {
+// bestRun returns the first of as many consecutive free numbers as there are needs, or zero. Of several such runs, it
+// takes the lowest that needs the fewest changes to load balancers.
+func (c *chooser) bestRun(balancer string, needs []Need, taken map[int32]bool) int32 {
+	best, fewest := int32(0), math.MaxInt
+	for first := range c.numbers() {
+		if changes, free := c.changesFor(balancer, needs, first, taken); free && changes < fewest {
+			best, fewest = first, changes
+		}
+		if fewest == 0 {
 			break
 		}
 	}
-	if open != 0 {
-		return open
-	}
-	// Next comes one that is open nowhere, and then one that must first be closed for another protocol or on a sibling.
-	var misplaced int32
-	for number := range c.numbers() {
-		if isFree(number) && c.openOn[number] == "" {
-			return number
-		} else if isFree(number) {
-			misplaced = cmp.Or(misplaced, number)
+	return best
+}
+
+// changesFor counts the ports to open and to close, if needs get the numbers from first on.
+func (c *chooser) changesFor(balancer string, needs []Need, first int32, taken map[int32]bool) (changes int, free bool) {
+	a := Assignment{Balancer: balancer, Number: first}
+	for _, a.Need = range needs {
+		switch {
+		case taken[a.Number] || !c.inRange(a.Number):
+			return 0, false
+		case c.openOn[a.Number] == "":
+			changes++
+		case !c.isOpen(a):
+			changes += 2 // It is open for another protocol, or on a sibling.
 		}
+		a.Number++
 	}
-	if misplaced != 0 || !lastResort {
-		return misplaced
-	}
-	for _, r := range c.others {
-		if !taken[r.Number] && c.inRange(r.Number) {
-			return r.Number
-		}
-	}
-	return 0
+	return changes, true
 }

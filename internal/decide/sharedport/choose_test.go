@@ -1,7 +1,6 @@
 package sharedport
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/fixture"
 )
 
@@ -26,7 +24,7 @@ var (
 	dns  = Need{Name: "dns", Port: 53, Protocols: udp}
 )
 
-// world plays the API server and the controller's history for one pool.
+// world plays the API server for one pool.
 type world struct {
 	Pool
 
@@ -40,14 +38,8 @@ func newWorld(size int32, perBalancer int) *world {
 // sync does what a reconcile of the Listener does.
 func (w *world) sync(listener string, needs ...Need) ([]Assignment, Shortage) {
 	chosen, shortage := w.Choose(listener, needs)
-	for _, a := range slices.Clone(w.Assigned) {
-		if a.Listener == listener && !slices.ContainsFunc(chosen, a.SameNumber) {
-			w.Reserved = append(w.Reserved, Reservation{Assignment: a})
-		}
-	}
-	w.Assigned = append(slices.DeleteFunc(w.Assigned, func(a Assignment) bool { return a.Listener == listener }), chosen...)
+	w.Hold(listener, chosen, fixture.Now)
 	for _, a := range chosen {
-		w.Reserved = slices.DeleteFunc(w.Reserved, func(r Reservation) bool { return r.Number == a.Number && !r.Published })
 		if openings := w.Openings(a.Balancer); !slices.Equal(openings, w.Open[a.Balancer]) {
 			w.Open[a.Balancer] = openings
 			w.writes++
@@ -85,7 +77,7 @@ func TestAllPortsOfAListenerAreOnOneBalancer(t *testing.T) {
 	assert.Equal(t, "balancer full", w.gets("d", http, rpc, Need{Name: "sip", Port: 5060, Protocols: both}))
 }
 
-func TestFreedNumberGoesToTheSameNameFirstAndToAnotherLast(t *testing.T) {
+func TestFreedNumberGoesOnlyToTheSameName(t *testing.T) {
 	w := newWorld(4, 2)
 	w.gets("a", http)
 	w.gets("b", http)
@@ -95,9 +87,30 @@ func TestFreedNumberGoesToTheSameNameFirstAndToAnotherLast(t *testing.T) {
 	assert.Equal(t, "1:100", w.gets("a", http))
 	w.gets("a")
 	assert.Equal(t, "1:103", w.gets("d", http))
-	assert.Equal(t, "2:101", w.gets("e", http), "it has been unused for longest")
-	assert.Equal(t, "2:100", w.gets("b", http))
-	assert.Equal(t, "range full", w.gets("a", http))
+	assert.Equal(t, "range full", w.gets("e", http))
+	assert.Equal(t, "2:101", w.gets("b", http))
+}
+
+func TestPortsThatArriveTogetherGetConsecutiveNumbersInTheirOrder(t *testing.T) {
+	numbersOf := func(w *world, listener string, ports int32) (numbers []int32) {
+		var needs []Need
+		for port := range ports {
+			needs = append(needs, Need{Name: fmt.Sprint("p", ports-port), Port: 3000 + port, Protocols: tcp})
+		}
+		chosen, _ := w.sync(listener, needs...)
+		for _, a := range chosen {
+			numbers = append(numbers, a.Number)
+		}
+		return numbers
+	}
+	w := newWorld(24, 50)
+	numbersOf(w, "a", 6)
+	numbersOf(w, "gap", 3)
+	numbersOf(w, "b", 1)
+	w.gets("gap")
+	w.Reserved = nil
+	assert.Equal(t, []int32{110, 111, 112, 113, 114, 115, 116, 117, 118, 119}, numbersOf(w, "ftp", 10))
+	assert.ElementsMatch(t, []int32{106, 107, 108, 120, 121, 122, 123}, numbersOf(w, "last", 7), "the range has no such run")
 }
 
 func TestRoomIsLeftForAListenerThatMayComeBackIfASiblingHasSome(t *testing.T) {
@@ -120,15 +133,6 @@ func TestProtocolIsClosedOnceNobodyCanComeBackForIt(t *testing.T) {
 	assert.Len(t, w.Openings("c-shared-1"), 10)
 }
 
-func TestControllerWithoutHistoryLeavesGapsForLater(t *testing.T) {
-	w := newWorld(100, 50)
-	w.gets("a", http)
-	w.gets("b", http)
-	w.gets("a")
-	w.Reserved = nil
-	assert.Equal(t, "1:102", w.gets("c", http))
-}
-
 func TestPortKeepsItsNumberThroughAChange(t *testing.T) {
 	w := newWorld(10, 4)
 	w.gets("a", http, rpc)
@@ -146,7 +150,7 @@ func TestBalancerForUDPGetsNoTCPPort(t *testing.T) {
 	w.gets("a", dns)
 	assert.Len(t, w.Open["c-shared-1"], 10)
 	assert.False(t, slices.ContainsFunc(w.Open["c-shared-1"], func(o Opening) bool { return o.Protocol != corev1.ProtocolUDP }))
-	assert.Equal(t, "1:101 1:110", w.gets("b", http, dns))
+	assert.Equal(t, "1:109 1:110", w.gets("b", dns, http))
 }
 
 func TestOneBalancerGetsNoSibling(t *testing.T) {
@@ -165,37 +169,8 @@ func TestOfTwoAssignmentsThePublishedOneStays(t *testing.T) {
 	w := newWorld(10, 5)
 	restored := Assignment{Need: http, Listener: "a", Balancer: "c-shared-1", Number: 100}
 	published := Assignment{Need: http, Listener: "a", Balancer: "c-shared-2", Number: 107}
-	w.Assigned, w.Reserved = []Assignment{restored, published}, []Reservation{{Assignment: published, Published: true}}
+	w.Assigned, w.published = []Assignment{restored, published}, map[int32]bool{107: true}
 	assert.Equal(t, "2:107", w.gets("a", http))
-}
-
-func TestWhatIsReserved(t *testing.T) {
-	listener := func(name, note, status string) *v1alpha1.Listener {
-		return fixture.Parse[v1alpha1.Listener](t, fmt.Sprintf("metadata: {name: %s, annotations: {%s: %q}}, status: {%s}", name, v1alpha1.AnnotationSharedPorts, note, status))
-	}
-	published := func(balancer string, number int) string {
-		return fmt.Sprintf("sharedLoadBalancer: {serviceName: %s, ports: {http: %d}}", balancer, number)
-	}
-	for name, row := range map[string]struct {
-		own, other *v1alpha1.Listener
-		history    []Assignment
-		entry      string
-		want       string
-	}{
-		"the note of a restored Listener":          {own: listener("a", "http=102", ""), want: "1:102"},
-		"the note of another":                      {other: listener("b", "http=100", ""), want: "1:101"},
-		"a note outside the range":                 {own: listener("a", "http=22", ""), want: "1:100"},
-		"a note that is nonsense":                  {own: listener("a", "http=-1,=,,x", ""), want: "1:100"},
-		"a note that was copied":                   {own: listener("a", "http=102", ""), history: []Assignment{{Need: http, Listener: "b", Number: 102}}, want: "1:100"},
-		"a note of a number that is published":     {own: listener("a", "http=102", ""), other: listener("b", "", published("c-shared-1", 102)), want: "1:100"},
-		"a published number outside the range":     {own: listener("a", "", published("c-shared-2", 900)), want: "2:900"},
-		"a number published by another class":      {own: listener("a", "", published("d-shared-1", 900)), want: "1:100"},
-		"the number in the files of a running pod": {entry: "192.0.2.1:102", want: "1:102"},
-	} {
-		w, own := newWorld(3, 50), cmp.Or(row.own, listener("a", "", ""))
-		w.Reserve(row.history, []*v1alpha1.Listener{own, cmp.Or(row.other, listener("b", "", ""))}, own, []v1alpha1.PodListener{fixture.EntryAt(t, row.entry)})
-		assert.Equal(t, row.want, w.gets("a", http), name)
-	}
 }
 
 func TestNamesAreValidAndCanBeReadBack(t *testing.T) {

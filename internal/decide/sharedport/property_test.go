@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Listeners come, go and change, the class is edited, and the controller forgets its history, all at random. A failure
+// Listeners come, go and change, the class is edited, and the reservations expire, all at random. A failure
 // names its seed, which "go test -run 'TestRandomHistories/seed_7$'" repeats.
 func TestRandomHistories(t *testing.T) {
 	outcomes := map[Shortage]int{}
@@ -74,14 +74,16 @@ func checkedSync(t *testing.T, w *world, listener string, needs []Need) Shortage
 		require.LessOrEqual(t, len(w.Open), 1)
 	}
 
-	free := slices.DeleteFunc(slices.Collect(w.numbers()), func(number int32) bool { return before.assignedNumbers()[number] })
+	free := slices.DeleteFunc(slices.Collect(w.numbers()), func(number int32) bool {
+		return before.assignedNumbers()[number] || !slices.Contains([]string{"", listener}, before.holderOf(number))
+	})
 	if shortage != NoShortage {
 		require.Empty(t, added)
 		require.Equal(t, shortage == RangeFull, len(free) < len(needs)-len(chosen), "%d numbers are free", len(free))
 		return shortage
 	}
 	for _, n := range needs {
-		require.True(t, slices.ContainsFunc(chosen, Assignment{Need: n}.SameNeed), "%+v has no number", n)
+		require.True(t, slices.ContainsFunc(chosen, func(a Assignment) bool { return assert.ObjectsAreEqual(n, a.Need) }), "%+v has no number", n)
 	}
 	checkReservations(t, before.Reserved, listener, added, free)
 
@@ -92,8 +94,8 @@ func checkedSync(t *testing.T, w *world, listener string, needs []Need) Shortage
 	return shortage
 }
 
-// checkReservations checks that each added port got back a number that it had had, and otherwise took one of another
-// Listener only if there was no other.
+// checkReservations checks that each added port got back a number that it had had, and never took one of another
+// Listener.
 func checkReservations(t *testing.T, reserved []Reservation, listener string, added []Assignment, free []int32) {
 	t.Helper()
 	ofAnother := func(number int32) bool {
@@ -109,8 +111,6 @@ func checkReservations(t *testing.T, reserved []Reservation, listener string, ad
 		if len(former) > 0 {
 			require.Contains(t, former, a.Number)
 		}
-		if ofAnother(a.Number) {
-			require.Less(t, len(free)-count(free, ofAnother), len(added), "%+v was just freed, and there were other numbers", a)
-		}
+		require.False(t, ofAnother(a.Number), "%+v was just freed", a)
 	}
 }

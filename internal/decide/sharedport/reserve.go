@@ -10,42 +10,26 @@ import (
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// Reserve collects the numbers that clients may know, from each place that outlasts an EndpointSlice:
+// Hint reserves numbers that the ledger does not know, because it was lost along with their Listener's status:
 //
-//   - history holds the latest assignment of each number that the controller has seen, starting with the longest
-//     unused. It covers a pod that comes back with a new Listener of the same name.
-//   - The annotations of the pool's members cover a restore from backup.
+//   - The annotations of the pool's members cover a backup that has no ledger.
 //   - entries, which are those of the running pods of the Listener l, cover a Listener that was deleted under them.
-//   - The members' statuses cover an EndpointSlice that was deleted by hand.
-//
-// Users can write the annotation, so it gives way to the history, and counts only within the range.
-func (p *Pool) Reserve(history []Assignment, members []*v1alpha1.Listener, l *v1alpha1.Listener, entries []v1alpha1.PodListener) {
-	remembered := map[int32]bool{}
-	for _, a := range history {
-		p.Reserved, remembered[a.Number] = append(p.Reserved, Reservation{Assignment: a}), true
-	}
-	reserve := func(listener, balancer string, ports map[string]int32, published bool) {
+func (p *Pool) Hint(members []*v1alpha1.Listener, l *v1alpha1.Listener, entries []v1alpha1.PodListener) {
+	reserve := func(listener string, ports map[string]int32) {
 		for _, name := range slices.Sorted(maps.Keys(ports)) {
-			if published || !remembered[ports[name]] {
-				a := Assignment{Need: Need{Name: name}, Listener: listener, Balancer: balancer, Number: ports[name]}
-				p.Reserved = append(p.Reserved, Reservation{Assignment: a, Published: published})
+			if holder := p.holderOf(ports[name]); holder == "" || holder == listener {
+				p.Reserved = append(p.Reserved, Reservation{Assignment: Assignment{Need: Need{Name: name}, Listener: listener, Number: ports[name]}})
 			}
 		}
 	}
 	for _, entry := range entries {
-		if len(entry.IngressAddresses) > 0 {
-			reserve(l.Name, "", entry.IngressAddresses[0].Ports, false)
+		if len(entry.IngressAddresses) > 0 && l.Status.SharedLoadBalancer == nil {
+			reserve(l.Name, entry.IngressAddresses[0].Ports)
 		}
 	}
 	for _, member := range members {
-		if member.Name == l.Name {
-			member = l // It may be newer than the cache.
-		}
-		shared := member.Status.SharedLoadBalancer
-		if shared == nil {
-			reserve(member.Name, "", parseNote(member.Annotations[v1alpha1.AnnotationSharedPorts]), false)
-		} else if pool, _ := PoolOf(shared.ServiceName); pool == p.Name {
-			reserve(member.Name, shared.ServiceName, shared.Ports, true)
+		if member.Status.SharedLoadBalancer == nil {
+			reserve(member.Name, parseNote(member.Annotations[v1alpha1.AnnotationSharedPorts]))
 		}
 	}
 }

@@ -4,15 +4,15 @@
 // as those numbers need. A load balancer is a Service without a selector, so Kubernetes sends the traffic for each of
 // its ports wherever an EndpointSlice says.
 //
-// That EndpointSlice is also the only record of who has a number. It is named after the load balancer and the number,
-// so the API server lets only one Listener create it, even while two controllers both think that they lead.
+// The pool's ledger, a ConfigMap, records who has each number, and who had each freed one last. A number is written there
+// before it is published, and each write names the ledger's resource version. So no number is given out twice, even while
+// two controllers both think that they lead.
 package sharedport
 
 import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -23,28 +23,23 @@ import (
 
 // Need is a port number that a Listener's pods serve. It needs one number on a load balancer, for all its protocols.
 type Need struct {
-	Name      string // of the first of the Listener's ports with this number
-	Port      int32
-	Protocols []corev1.Protocol // sorted
+	Name      string            `json:"name"` // of the first of the Listener's ports with this number
+	Port      int32             `json:"port"`
+	Protocols []corev1.Protocol `json:"protocols"` // sorted
 }
 
 // Assignment is a number on a load balancer that a Listener has for one of its needs.
 type Assignment struct {
 	Need
 
-	Listener string
-	Balancer string
-	Number   int32
+	Listener string `json:"listener"`
+	Balancer string `json:"balancer"`
+	Number   int32  `json:"-"` // It is the key in the ledger.
 }
 
 // SameNumber reports whether two assignments give the same number of the same load balancer to the same Listener.
 func (a Assignment) SameNumber(b Assignment) bool {
 	return a.Listener == b.Listener && a.Balancer == b.Balancer && a.Number == b.Number
-}
-
-// SameNeed reports whether two assignments are for the same port of a Listener, with the same protocols.
-func (a Assignment) SameNeed(b Assignment) bool {
-	return a.Name == b.Name && a.Port == b.Port && slices.Equal(a.Protocols, b.Protocols)
 }
 
 // Opening is a port of a load balancer's Service.

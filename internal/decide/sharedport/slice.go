@@ -2,24 +2,24 @@ package sharedport
 
 import (
 	"cmp"
-	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
-	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/listener-csi/listener-csi/internal/decide/podstate"
+	"github.com/listener-csi/listener-csi/internal/decide/portlist"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// An EndpointSlice holds the addresses of one IP family. The one that records an assignment is always that for IPv4,
-// even where it stays empty, so that its name does not depend on the cluster. A load balancer with IPv6 has a second
-// slice for each number, which merely follows the first.
+// A pod has one EndpointSlice for each load balancer and IP family, with all of its numbers there. The pod owns it, so the
+// garbage collector removes it with the pod even while no controller runs. Otherwise the numbers would lead to whichever pod
+// gets that IP next, in any namespace.
 
 // KindSlice is the kind of an EndpointSlice.
 const KindSlice = "EndpointSlice"
@@ -27,146 +27,112 @@ const KindSlice = "EndpointSlice"
 // ManagedBy is the value of the label discoveryv1.LabelManagedBy on our EndpointSlices.
 const ManagedBy = v1alpha1.GroupName
 
-const (
-	annotationListener = v1alpha1.GroupName + "/listener-name"
-	annotationPort     = v1alpha1.GroupName + "/port" // the Listener's own name and number: "http=8080"
-	ipv6Suffix         = "-ipv6"
-
-	// maxEndpoints is the API server's limit for one slice.
-	maxEndpoints = 1000
-)
-
-// SliceName returns the name of the EndpointSlice of one IP family, for a number on a load balancer.
-func SliceName(balancer string, number int32, family corev1.IPFamily) string {
-	name := fmt.Sprintf("%s-%d", balancer, number)
-	if family == corev1.IPv6Protocol {
-		return name + ipv6Suffix
-	}
-	return name
-}
-
-// FamilyOf returns the IP family of an EndpointSlice.
-func FamilyOf(slice *discoveryv1.EndpointSlice) corev1.IPFamily {
-	return corev1.IPFamily(slice.AddressType)
-}
-
-// AssignmentOf reads what an EndpointSlice records. It returns false if the slice is not one of ours.
-func AssignmentOf(slice *discoveryv1.EndpointSlice) (Assignment, bool) {
-	a := Assignment{Listener: slice.Annotations[annotationListener]}
-	name := strings.TrimSuffix(slice.Name, ipv6Suffix)
-	dash := strings.LastIndex(name, "-")
-	number, err := strconv.ParseUint(name[dash+1:], 10, 16)
-	a.Balancer, a.Number = name[:max(dash, 0)], int32(number)
-	if pool, _ := PoolOf(a.Balancer); err != nil || pool == "" || a.Listener == "" || slice.Name != SliceName(a.Balancer, a.Number, FamilyOf(slice)) {
-		return Assignment{}, false
-	}
-	portName, port, _ := strings.Cut(slice.Annotations[annotationPort], "=")
-	own, _ := strconv.ParseUint(port, 10, 16) // With zero, the assignment matches no need by its number.
-	a.Name, a.Port = portName, int32(own)
-	for _, p := range slice.Ports {
-		a.Protocols = append(a.Protocols, *p.Protocol) // The API server fills it in.
-	}
-	return a, true
-}
-
-// Backend is what the traffic for a Listener's numbers goes to.
+// Backend is a Listener that publishes numbers, with the objects that decide where they lead.
 type Backend struct {
-	// Listener is nil if it does not exist. Its numbers then lead nowhere.
 	Listener *v1alpha1.Listener
-	// Service is the Listener's own, which says on which ports the pods listen. It may be nil.
+	// Service is the Listener's own. It says which pods get the traffic, and on which ports they listen.
 	Service *corev1.Service
-	// Pods are those that the Listener selects.
-	Pods []*corev1.Pod
-	// Families are those of the load balancer.
-	Families []corev1.IPFamily
+	// Balancer is the Service that the Listener's status names.
+	Balancer *corev1.Service
 }
 
-// NewSlice returns the EndpointSlice that records an assignment for one IP family.
-func NewSlice(a Assignment, family corev1.IPFamily, b Backend) *discoveryv1.EndpointSlice {
-	slice := &discoveryv1.EndpointSlice{
-		ObjectMeta:  metav1.ObjectMeta{Namespace: b.Listener.Namespace, Name: SliceName(a.Balancer, a.Number, family)},
-		AddressType: discoveryv1.AddressType(family),
-	}
-	Fill(slice, a, b)
-	return slice
-}
+// PodOf returns the name of the pod that an EndpointSlice was made for, or "".
+func PodOf(slice *discoveryv1.EndpointSlice) string { return slice.Annotations[v1alpha1.AnnotationPod] }
 
-// Fill makes an EndpointSlice record an assignment, and lead to the pods of a backend.
-func Fill(slice *discoveryv1.EndpointSlice, a Assignment, b Backend) {
-	slice.Endpoints = nil
-	if b.Listener == nil {
-		return
-	}
-	pool, _ := PoolOf(a.Balancer)
-	metav1.SetMetaDataLabel(&slice.ObjectMeta, discoveryv1.LabelServiceName, a.Balancer)
-	metav1.SetMetaDataLabel(&slice.ObjectMeta, discoveryv1.LabelManagedBy, ManagedBy)
-	metav1.SetMetaDataLabel(&slice.ObjectMeta, v1alpha1.LabelSharedByClass, pool)
-	// A restored slice would hold the IPs of pods that are gone. The Listener's annotation keeps its numbers instead.
-	metav1.SetMetaDataLabel(&slice.ObjectMeta, "velero.io/exclude-from-backup", "true")
-	metav1.SetMetaDataAnnotation(&slice.ObjectMeta, annotationListener, a.Listener)
-	metav1.SetMetaDataAnnotation(&slice.ObjectMeta, annotationPort, fmt.Sprintf("%s=%d", a.Name, a.Port))
-	if b.Listener.DeletionTimestamp == nil { // A deletion with --cascade=orphan takes the owner away.
-		slice.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(b.Listener, v1alpha1.GroupVersion.WithKind("Listener"))}
-	}
-
-	pods := slices.SortedFunc(slices.Values(b.Pods), func(p, q *corev1.Pod) int { return cmp.Compare(p.Name, q.Name) })
-	slice.Ports = nil
-	for _, o := range a.openings() {
-		var target int32
-		target, pods = resolve(b.targetPort(a, o.Protocol), a.Port, pods)
-		slice.Ports = append(slice.Ports, discoveryv1.EndpointPort{Name: new(o.Name()), Protocol: &o.Protocol, Port: &target})
-	}
-	if !slices.Contains(b.Families, FamilyOf(slice)) {
-		return
-	}
-	for _, pod := range pods {
-		// The namespace is checked here too, because this is what keeps the right to write EndpointSlices from being a
-		// way into another namespace.
-		if ip := ipOf(pod, FamilyOf(slice)); ip != "" && pod.Namespace == slice.Namespace && !podstate.Finished(pod) && len(slice.Endpoints) < maxEndpoints {
-			slice.Endpoints = append(slice.Endpoints, endpointOf(pod, ip, b.Listener))
+// SlicesOf returns the EndpointSlices that lead to a pod from the numbers of backends.
+func SlicesOf(pod *corev1.Pod, backends []Backend) []*discoveryv1.EndpointSlice {
+	byBalancer := map[string][]Backend{}
+	for _, b := range backends {
+		if b.selects(pod) {
+			byBalancer[b.Balancer.Name] = append(byBalancer[b.Balancer.Name], b)
 		}
 	}
+	var all []*discoveryv1.EndpointSlice
+	for _, balancer := range slices.Sorted(maps.Keys(byBalancer)) {
+		ports, ready := portsOf(pod, byBalancer[balancer])
+		for _, family := range byBalancer[balancer][0].Balancer.Spec.IPFamilies {
+			if ip := ipOf(pod, family); ip != "" && len(ports) > 0 {
+				slice := emptySlice(pod, balancer, family)
+				slice.Ports, slice.Endpoints = ports, []discoveryv1.Endpoint{endpointOf(pod, ip, ready)}
+				all = append(all, slice)
+			}
+		}
+	}
+	return all
 }
 
-// targetPort returns where the pods listen. The Listener's own Service decides, because the pods' volumes are filled
-// from it. It differs from the Listener's spec while a change of same-port waits for running pods.
-func (b Backend) targetPort(a Assignment, protocol corev1.Protocol) intstr.IntOrString {
-	if b.Service != nil {
+// selects checks the namespace too, because that keeps our right to write EndpointSlices from being a way into another.
+func (b Backend) selects(pod *corev1.Pod) bool {
+	_, joined := pod.Labels[v1alpha1.MountLabel(b.Listener.UID)]
+	return joined && pod.Namespace == b.Listener.Namespace && !podstate.Finished(pod) && IsBalancer(b.Balancer) &&
+		labels.ValidatedSetSelector(b.Service.Spec.Selector).Matches(labels.Set(pod.Labels))
+}
+
+// portsOf returns the ports of a pod's slice, and whether they take traffic. A slice says that once for all its ports. So if
+// only some of the Listeners send traffic to a pod that is not ready, the slice has only their ports meanwhile.
+func portsOf(pod *corev1.Pod, backends []Backend) (ports []discoveryv1.EndpointPort, ready bool) {
+	sending := slices.DeleteFunc(slices.Clone(backends), func(b Backend) bool { return !podstate.Ready(pod) && !b.Service.Spec.PublishNotReadyAddresses })
+	if ready = len(sending) > 0; ready {
+		backends = sending
+	}
+	for _, b := range backends {
 		for _, port := range b.Service.Spec.Ports {
-			if port.Port == a.Port && port.Protocol == protocol {
-				return port.TargetPort
+			if o, target := (Opening{b.numberOf(port), port.Protocol}), targetIn(pod, port); o.Number != 0 && target != 0 {
+				ports = append(ports, discoveryv1.EndpointPort{Name: new(o.Name()), Protocol: &o.Protocol, Port: &target})
 			}
 		}
 	}
-	if b.Listener.Spec.SamePort || a.Port == 0 {
-		return intstr.FromInt32(a.Number)
-	}
-	return intstr.FromInt32(a.Port)
+	slices.SortFunc(ports, func(a, b discoveryv1.EndpointPort) int { return cmp.Compare(*a.Name, *b.Name) })
+	return ports, ready
 }
 
-// resolve returns the number of a target port, and the pods that listen on it. A slice has one number for all its pods,
-// but a name may stand for another number in each. Those with the number usual win then. That is enough for a rollout
-// that changes a port's number, because the Listener has a port for each of the two numbers meanwhile.
-func resolve(target intstr.IntOrString, usual int32, pods []*corev1.Pod) (int32, []*corev1.Pod) {
-	if target.Type == intstr.Int {
-		return target.IntVal, pods
+// numberOf returns the number that the Listener publishes for a port of its own Service, or zero. The Service's name for
+// the port decides, unless an override has changed it.
+func (b Backend) numberOf(port corev1.ServicePort) int32 {
+	published := b.Listener.Status.SharedLoadBalancer.Ports
+	if number := published[port.Name]; number != 0 {
+		return number
 	}
-	byNumber := map[int32][]*corev1.Pod{}
-	var first int32
-	for _, pod := range pods {
-		for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
-			if i := slices.IndexFunc(container.Ports, func(p corev1.ContainerPort) bool { return p.Name == target.StrVal }); i >= 0 {
-				number := container.Ports[i].ContainerPort
-				byNumber[number], first = append(byNumber[number], pod), cmp.Or(first, number)
-				break
+	for _, name := range slices.Sorted(maps.Keys(published)) {
+		if own := portlist.Named(b.Listener, name); own.Port == port.Port && own.Protocol == string(port.Protocol) {
+			return published[name]
+		}
+	}
+	return 0
+}
+
+// targetIn returns where a pod listens for a port of a Service, or zero if it has no port of that name.
+func targetIn(pod *corev1.Pod, port corev1.ServicePort) int32 {
+	if port.TargetPort.Type == intstr.Int {
+		return port.TargetPort.IntVal
+	}
+	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		for _, p := range container.Ports {
+			if p.Name == port.TargetPort.StrVal && cmp.Or(p.Protocol, corev1.ProtocolTCP) == port.Protocol {
+				return p.ContainerPort
 			}
 		}
 	}
-	if first == 0 || len(byNumber[usual]) > 0 {
-		return usual, byNumber[usual]
-	}
-	return first, byNumber[first]
+	return 0
 }
+
+func emptySlice(pod *corev1.Pod, balancer string, family corev1.IPFamily) *discoveryv1.EndpointSlice {
+	pool, _ := PoolOf(balancer)
+	return &discoveryv1.EndpointSlice{
+		AddressType: discoveryv1.AddressType(family),
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pod.Namespace, Name: balancer + "-" + string(pod.UID) + familySuffix[family],
+			Labels: map[string]string{
+				discoveryv1.LabelServiceName: balancer, discoveryv1.LabelManagedBy: ManagedBy, v1alpha1.LabelSharedByClass: pool,
+				"velero.io/exclude-from-backup": "true", // A restored slice would hold the IP of a pod that is gone.
+			},
+			Annotations:     map[string]string{v1alpha1.AnnotationPod: pod.Name},
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID, Controller: new(true)}},
+		},
+	}
+}
+
+var familySuffix = map[corev1.IPFamily]string{corev1.IPv6Protocol: "-ipv6"}
 
 func ipOf(pod *corev1.Pod, family corev1.IPFamily) string {
 	for _, podIP := range pod.Status.PodIPs {
@@ -178,14 +144,13 @@ func ipOf(pod *corev1.Pod, family corev1.IPFamily) string {
 }
 
 // endpointOf describes a pod as Kubernetes does for a Service with a selector. Cloud controllers read these fields.
-func endpointOf(pod *corev1.Pod, ip string, l *v1alpha1.Listener) discoveryv1.Endpoint {
-	evenIfNotReady := l.Spec.PublishNotReadyAddresses != nil && *l.Spec.PublishNotReadyAddresses
+func endpointOf(pod *corev1.Pod, ip string, ready bool) discoveryv1.Endpoint {
 	return discoveryv1.Endpoint{
 		Addresses: []string{ip},
 		NodeName:  new(pod.Spec.NodeName),
 		TargetRef: &corev1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
 		Conditions: discoveryv1.EndpointConditions{
-			Ready:       new(evenIfNotReady || podstate.Ready(pod)),
+			Ready:       &ready,
 			Serving:     new(podstate.Condition(pod, corev1.PodReady).Status == corev1.ConditionTrue),
 			Terminating: new(pod.DeletionTimestamp != nil),
 		},

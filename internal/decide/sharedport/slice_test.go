@@ -1,94 +1,85 @@
 package sharedport
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/fixture"
 )
 
-var web = Assignment{Need: Need{Name: "http", Port: 80, Protocols: both}, Listener: "web", Balancer: "c-shared-1", Number: 100}
+const (
+	joined   = "namespace: db, labels: {listener.stackable.tech/mnt.1: web, listener.stackable.tech/mnt.2: admin}"
+	podIPs   = "podIPs: [{ip: 'fd00::1'}, {ip: 10.0.0.1}]"
+	podReady = podIPs + ", conditions: [{type: Ready, status: 'True'}]"
+)
 
-func backend(t *testing.T, spec string, pods ...string) Backend {
+// backend returns a Listener with the number 99+uid for its port "http", whose Service has a spec.
+func backend(t *testing.T, uid int, spec string) Backend {
 	t.Helper()
-	b := Backend{
-		Listener: fixture.Parse[v1alpha1.Listener](t, "metadata: {name: web, namespace: db, uid: '1'}, spec: {"+spec+"}"),
-		Families: []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol},
-	}
-	for _, pod := range pods {
-		b.Pods = append(b.Pods, fixture.Parse[corev1.Pod](t, pod))
-	}
-	return b
-}
-
-func TestSliceRecordsItsAssignment(t *testing.T) {
-	for _, family := range []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol} {
-		slice := NewSlice(web, family, backend(t, ""))
-		recorded, ours := AssignmentOf(slice)
-		assert.True(t, ours)
-		assert.Equal(t, web, recorded)
-
-		for _, name := range []string{"copy", "c-shared-1", "c-shared-1-0100", slice.Name + "-2", "c-100"} {
-			slice.Name = name
-			_, ours = AssignmentOf(slice)
-			assert.False(t, ours, name)
-		}
+	return Backend{
+		Listener: fixture.Parse[v1alpha1.Listener](t, fmt.Sprintf("metadata: {namespace: db, uid: '%d'}, spec: {ports: [{name: http, port: 80}]}, status: {%s}", uid, publishing("c-shared-1", 99+uid))),
+		Service:  fixture.Parse[corev1.Service](t, "spec: {"+spec+"}"),
+		Balancer: fixture.Parse[corev1.Service](t, "metadata: {name: c-shared-1, labels: {"+v1alpha1.LabelSharedByClass+": c}}, spec: {ipFamilies: [IPv4]}"),
 	}
 }
 
-func TestSliceNamesOnlyLivePodsOfItsNamespace(t *testing.T) {
-	const ips, ready = "podIPs: [{ip: 'fd00::1'}, {ip: 10.0.0.1}]", "conditions: [{type: Ready, status: 'True'}]"
-	b := backend(t, "",
-		"metadata: {name: ready, namespace: db, uid: r}, spec: {nodeName: n1}, status: {"+ips+", "+ready+"}",
-		"metadata: {name: draining, namespace: db, deletionTimestamp: '2026-01-01T00:00:00Z'}, spec: {nodeName: n2}, status: {"+ips+", "+ready+"}",
-		"metadata: {name: starting, namespace: db}",
-		"metadata: {name: failed, namespace: db}, status: {phase: Failed, "+ips+"}",
-		"metadata: {name: stranger, namespace: other}, status: {"+ips+", "+ready+"}")
-	for family, ip := range map[corev1.IPFamily]string{corev1.IPv4Protocol: "10.0.0.1", corev1.IPv6Protocol: "fd00::1"} {
-		fixture.AssertFields(t, fmt.Sprintf(`endpoints: [
-			{addresses: [%[1]q], nodeName: n2, targetRef: {kind: Pod, namespace: db, name: draining}, conditions: {ready: false, serving: true, terminating: true}},
-			{addresses: [%[1]q], nodeName: n1, targetRef: {kind: Pod, namespace: db, name: ready, uid: r}, conditions: {ready: true, serving: true, terminating: false}}]`, ip),
-			map[string][]discoveryv1.Endpoint{"endpoints": NewSlice(web, family, b).Endpoints})
+func TestPodOwnsASliceForEachFamily(t *testing.T) {
+	b := backend(t, 1, "ports: [{name: http, port: 80, protocol: TCP, targetPort: 8080}]")
+	b.Balancer.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol}
+	pod := fixture.Parse[corev1.Pod](t, "metadata: {name: a, uid: u, deletionTimestamp: '2026-01-01T00:00:00Z', "+joined+"}, spec: {nodeName: n1}, status: {"+podReady+"}")
+	all := SlicesOf(pod, []Backend{b})
+	require.Len(t, all, 2)
+	for i, row := range [][2]string{{"c-shared-1-u", "10.0.0.1"}, {"c-shared-1-u-ipv6", "fd00::1"}} {
+		assert.Equal(t, row[0], all[i].Name)
+		assert.True(t, metav1.IsControlledBy(all[i], pod))
+		fixture.AssertFields(t, fmt.Sprintf(`endpoints: [{addresses: [%q], nodeName: n1, targetRef: {kind: Pod, namespace: db, name: a, uid: u},
+			conditions: {ready: false, serving: true, terminating: true}}]`, row[1]), map[string][]discoveryv1.Endpoint{"endpoints": all[i].Endpoints})
+		_, old := ReadNumberSlice(all[i])
+		assert.False(t, old)
 	}
-
-	b.Listener.Spec.PublishNotReadyAddresses = new(true)
-	slice := NewSlice(web, corev1.IPv4Protocol, b)
-	assert.True(t, *slice.Endpoints[0].Conditions.Ready)
-	Fill(slice, web, Backend{})
-	assert.Empty(t, slice.Endpoints, "its Listener is gone")
-	b.Families = b.Families[1:]
-	assert.Empty(t, NewSlice(web, corev1.IPv4Protocol, b).Endpoints, "its load balancer has no IPv4")
 }
 
-func TestSliceLeadsToWhereThePodsListen(t *testing.T) {
-	pod := func(name string, port int) string {
-		return fmt.Sprintf("metadata: {name: %s, namespace: db}, spec: {containers: [{ports: [{name: http, containerPort: %d}]}]}, status: {podIPs: [{ip: 10.0.0.1}]}", name, port)
-	}
-	a := Assignment{Need: http, Listener: "web", Balancer: "c-shared-1", Number: 100}
+func TestWhereTheNumbersOfAPodLead(t *testing.T) {
+	const plain, named = "ports: [{name: http, port: 80, protocol: TCP, targetPort: 80}]", "ports: [{name: http, port: 80, protocol: TCP, targetPort: http}]"
 	for name, row := range map[string]struct {
-		spec, target string
-		pods         []string
-		want         string
+		metadata, spec, status string
+		services               []string
+		want                   string
 	}{
-		"no Service yet":                         {pods: []string{pod("a", 80)}, want: "80 a"},
-		"no Service yet, with same-port":         {spec: "samePort: true", pods: []string{pod("a", 80)}, want: "100 a"},
-		"the Service has not taken same-port":    {spec: "samePort: true", target: "80", pods: []string{pod("a", 80)}, want: "80 a"},
-		"a rollout changes the number":           {target: "http", pods: []string{pod("a", 90), pod("b", 80)}, want: "80 b"},
-		"only pods with the new number are left": {target: "http", pods: []string{pod("a", 90), pod("b", 90)}, want: "90 a b"},
+		"two Listeners":             {services: []string{plain, plain}, want: "[tcp-100>80 tcp-101>80] true"},
+		"its own number for a name": {spec: "containers: [{ports: [{name: http, containerPort: 90}]}]", services: []string{named}, want: "[tcp-100>90] true"},
+		"no port of that name":      {services: []string{named}},
+		"a renamed port":            {services: []string{strings.Replace(plain, "http", "web", 1)}, want: "[tcp-100>80] true"},
+		"a port without a number":   {services: []string{"ports: [{name: extra, port: 81, protocol: TCP, targetPort: 81}]"}},
+		"not ready":                 {status: podIPs, services: []string{plain, plain}, want: "[tcp-100>80 tcp-101>80] false"},
+		"not ready, for one":        {status: podIPs, services: []string{plain, plain + ", publishNotReadyAddresses: true"}, want: "[tcp-101>80] true"},
+		"no IP yet":                 {status: "phase: Pending", services: []string{plain}},
+		"finished":                  {status: "phase: Failed, " + podIPs, services: []string{plain}},
+		"not selected":              {services: []string{plain + ", selector: {role: primary}"}},
+		"not joined":                {metadata: "namespace: db", services: []string{plain}},
+		"another namespace":         {metadata: strings.Replace(joined, "db", "other", 1), services: []string{plain}},
 	} {
-		b := backend(t, row.spec, row.pods...)
-		if row.target != "" {
-			b.Service = fixture.Parse[corev1.Service](t, "spec: {ports: [{port: 80, protocol: TCP, targetPort: "+row.target+"}]}")
+		var backends []Backend
+		for i, spec := range row.services {
+			backends = append(backends, backend(t, i+1, spec))
 		}
-		slice := NewSlice(a, corev1.IPv4Protocol, b)
-		got := fmt.Sprint(*slice.Ports[0].Port)
-		for _, endpoint := range slice.Endpoints {
-			got += " " + endpoint.TargetRef.Name
+		pod := fixture.Parse[corev1.Pod](t, fmt.Sprintf("metadata: {%s}, spec: {%s}, status: {%s}", cmp.Or(row.metadata, joined), row.spec, cmp.Or(row.status, podReady)))
+		var got string
+		for _, slice := range SlicesOf(pod, backends) {
+			var ports []string
+			for _, p := range slice.Ports {
+				ports = append(ports, fmt.Sprintf("%s>%d", *p.Name, *p.Port))
+			}
+			got += fmt.Sprint(ports, *slice.Endpoints[0].Conditions.Ready)
 		}
 		assert.Equal(t, row.want, got, name)
 	}

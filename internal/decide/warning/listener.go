@@ -3,14 +3,14 @@ package warning
 import (
 	"fmt"
 	"maps"
-	"net"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
+	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/internal/decide/portlist"
+	"github.com/listener-csi/listener-csi/internal/decide/userinput"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -53,17 +53,21 @@ func UnmetPreference(class *v1alpha1.ListenerClass, addresses []v1alpha1.Ingress
 		WithFix("remove it, or set advertisedHost to the address that clients should get")
 }
 
-// Endpoints returns what a Listener publishes, each as "host:port/PROTOCOL".
-func Endpoints(l *v1alpha1.Listener) []string {
-	var endpoints []string
-	for _, a := range l.Status.IngressAddresses {
-		host := strings.TrimSuffix(strings.ToLower(a.Address), ".")
-		for name, port := range a.Ports {
-			endpoints = append(endpoints, net.JoinHostPort(host, strconv.Itoa(int(port)))+"/"+portlist.ProtocolOf(l, name))
+// UnusedAdvertisedPort warns if a class's advertisedPorts has a name that is none of a Listener's ports, and lacks one that
+// is. A class may well serve Listeners that have only some of its names.
+func UnusedAdvertisedPort(l *v1alpha1.Listener, class *v1alpha1.ListenerClass) *explain.Problem {
+	ports, _ := portlist.Check(l)
+	if !slices.ContainsFunc(ports, func(p v1alpha1.ListenerPort) bool { return !exposure.AdvertisesPort(class, p.Name) }) {
+		return nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(class.Spec.AdvertisedPorts)) {
+		if portlist.Index(ports, userinput.Normalize(key)) < 0 {
+			return explain.Broken(v1alpha1.ReasonSettingIgnored, explain.Class(class.Name),
+				"advertisedPorts of ListenerClass %q names the port %.80q, and the Listener has %s", class.Name, key, portlist.Names(ports)).
+				WithFix("correct the name in the class or in the pod")
 		}
 	}
-	slices.Sort(endpoints)
-	return slices.Compact(endpoints)
+	return nil
 }
 
 // EndpointConflict explains an endpoint that another Listener publishes too.

@@ -5,14 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
@@ -20,7 +15,7 @@ import (
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// This file makes, changes and deletes the Services of shared load balancers.
+// This file makes and changes the Services of shared load balancers.
 //
 // Such a Service has no owner. With its Listeners as owners, it would be written for each pod, and would go the moment
 // that its only pod restarts. With the class or the CSIDriver, it would go under running pods when that is replaced.
@@ -46,7 +41,9 @@ func (r *listenerReconciler) syncBalancer(ctx context.Context, l *v1alpha1.Liste
 	}
 	observed.Balancer = live
 	pool := e.Pool()
-	r.fillPool(pool, l)
+	if _, err := r.loadPool(ctx, l.Namespace, pool); err != nil {
+		return nil, err
+	}
 	openings := pool.Openings(name)
 	problem, err := r.applyBalancer(ctx, l, e, openings, observed, warnings)
 	// Each port takes a node port, and a quota on those may have room for the assigned ports but not for spare ones.
@@ -65,7 +62,7 @@ func (r *listenerReconciler) syncBalancer(ctx context.Context, l *v1alpha1.Liste
 
 // applyBalancer gives the Listener's shared load balancer exactly the ports openings, and updates observed.Balancer.
 func (r *listenerReconciler) applyBalancer(ctx context.Context, l *v1alpha1.Listener, e *exposure.Exposure, openings []sharedport.Opening, observed *exposure.Observed, warnings *warningList) (*explain.Problem, error) {
-	m, problem := e.Balancer(e.BalancerName(), openings)
+	m, problem := e.Balancer(e.BalancerName(), openings, observed.Balancer)
 	if problem != nil || len(openings) == 0 {
 		return problem, nil
 	}
@@ -94,58 +91,4 @@ func (r *listenerReconciler) closeOtherPorts(ctx context.Context, balancer *core
 			return slices.Contains(unwanted, sharedport.Opening{Number: p.Port, Protocol: p.Protocol})
 		})
 	})
-}
-
-// balancerGrace is how long a shared load balancer outlives its last Listener, so that a pod which restarts keeps its
-// address.
-const balancerGrace = time.Minute
-
-// balancerReconciler deletes the shared load balancers on which no Listener has a number.
-type balancerReconciler struct{ reconciler }
-
-func addBalancerReconciler(mgr manager.Manager, shared reconciler) error {
-	r, s := &balancerReconciler{shared}, shared.store
-	service := func(key types.NamespacedName) []client.Object {
-		return objects(s.services.get(key.Namespace, key.Name))
-	}
-	_, err := r.addLoop(mgr, loop{"balancer", r.reconcile, service},
-		on(s, s.services, func(o *corev1.Service) []types.NamespacedName {
-			if !sharedport.IsBalancer(o) {
-				return nil
-			}
-			return keysOf(o)
-		}),
-		onlyWhen(s.slices, replaced, func(slice *discoveryv1.EndpointSlice) []types.NamespacedName {
-			a, ours := sharedport.AssignmentOf(slice)
-			if !ours {
-				return nil
-			}
-			return []types.NamespacedName{{Namespace: slice.Namespace, Name: a.Balancer}}
-		}),
-	)
-	return err
-}
-
-func (r *balancerReconciler) reconcile(ctx context.Context, key types.NamespacedName) error {
-	pool := balancerPoolKey(key.Namespace, key.Name)
-	defer r.lockPool(pool)()
-	service := r.store.services.get(key.Namespace, key.Name)
-	if service == nil || !sharedport.IsBalancer(service) || service.DeletionTimestamp != nil {
-		return nil
-	}
-	if slices.ContainsFunc(r.store.slices.by(byPool, pool), func(slice *discoveryv1.EndpointSlice) bool {
-		a, _ := sharedport.AssignmentOf(slice)
-		return a.Balancer == service.Name
-	}) {
-		r.timers.reset(service.UID, "unused")
-		return nil
-	}
-	grace, reason := balancerGrace, "no Listener has had a port on this shared load balancer for a minute"
-	if r.history.wasNeverUsed(service) {
-		grace, reason = strayPatience, "this shared load balancer came from a backup, and no Listener came back for it within an hour"
-	}
-	if !r.timers.lasted(ctx, service.UID, "unused", grace) {
-		return nil
-	}
-	return r.remove(ctx, explain.KindService, service, reason)
 }

@@ -5,7 +5,9 @@
 //	pod       Pod → Listener by class, mount label, PodListeners
 //	listener  Listener → Service, route or ports of a shared load balancer, status
 //	group     ListenerGroup → status, ConfigMap
-//	balancer  shared load balancer that no Listener uses → deleted
+//	balancer  shared load balancer or number that no Listener uses → deleted or freed
+//	slices    Pod behind a shared load balancer → EndpointSlices
+//	migration EndpointSlice of storage format 2 → those of its pods
 //	lifetime  Listener of a volume that has ended → deleted
 //	stale     PodListeners from a backup → deleted
 //	reclaim   released PersistentVolume → deleted
@@ -98,10 +100,6 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return fmt.Errorf("set up DNS look-ups: %w", err)
 	}
-	history, err := newPortHistory(s)
-	if err != nil {
-		return fmt.Errorf("set up the history of shared ports: %w", err)
-	}
 	leader.atStart = append(leader.atStart, func(term context.Context) { context.AfterFunc(term, dns.ForgetAll) })
 	shared := reconciler{
 		leader:    leader,
@@ -114,7 +112,6 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		timers:    timers{utilcache.NewExpiring(), leader},
 		deletions: newDeletions(),
 		poolLocks: keymutex.NewHashed(256),
-		history:   history,
 		dns:       dns,
 		settings:  exposure.Settings(options.Settings),
 		presets:   presets,
@@ -122,6 +119,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := errors.Join(
 		addListenerReconciler(ctx, mgr, shared),
 		addBalancerReconciler(mgr, shared),
+		addSliceReconcilers(mgr, shared),
 		addGroupReconciler(mgr, shared),
 		addPodReconciler(mgr, shared),
 		addClaimReconciler(mgr, shared),
@@ -193,7 +191,6 @@ type reconciler struct {
 	timers    timers
 	deletions deletions
 	poolLocks keymutex.KeyMutex // see lockPool
-	history   *portHistory
 	dns       *dnswait.Waiter[dnsUser]
 	settings  exposure.Settings
 	presets   []v1alpha1.ListenerClass

@@ -3,129 +3,119 @@ package controller
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
-	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/internal/decide/ownership"
 	"github.com/listener-csi/listener-csi/internal/decide/sharedport"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// syncSlices keeps the EndpointSlices of a Listener's name true to its pods. l is nil if there is no such Listener.
-//
-// It runs whatever is wrong with the Listener: while its class is missing, while it is being deleted, and when it is
-// gone. A pod's IP is soon given to another pod, in any namespace, so a slice that stood still would lead there.
-func (r *listenerReconciler) syncSlices(ctx context.Context, key types.NamespacedName, l *v1alpha1.Listener) error {
-	var firstErr error
-	for _, cached := range r.slicesBy(byListener, listenerKey(key.Namespace, key.Name)) {
-		slice, err := fetch[discoveryv1.EndpointSlice](ctx, r, cached.Namespace, cached.Name)
-		if slice != nil {
-			if a, _ := sharedport.AssignmentOf(slice); a.Listener == key.Name {
-				err = r.syncSlice(ctx, slice, a, l)
+// sliceReconciler keeps the EndpointSlices of each pod behind a shared load balancer. It goes by the Listeners' statuses and
+// Services alone, so it works whatever is wrong with a Listener. A pod's IP is soon given to another pod, in any namespace,
+// and a slice that stood still would lead there.
+type sliceReconciler struct{ reconciler }
+
+func addSliceReconcilers(mgr manager.Manager, shared reconciler) error {
+	r, s := &sliceReconciler{shared}, shared.store
+	podsOf := func(listeners ...*v1alpha1.Listener) []types.NamespacedName {
+		var keys []types.NamespacedName
+		for _, l := range listeners {
+			if l.Status.SharedLoadBalancer != nil {
+				keys = append(keys, keysOf(s.pods.by(byListener, listenerKey(l.Namespace, l.Name))...)...)
 			}
 		}
-		firstErr = cmp.Or(firstErr, err)
+		return keys
 	}
-	return firstErr
+	pod := func(key types.NamespacedName) []client.Object { return objects(s.pods.get(key.Namespace, key.Name)) }
+	_, err := r.addLoop(mgr, loop{"slices", r.reconcile, pod},
+		on(s, s.pods, func(p *corev1.Pod) []types.NamespacedName {
+			if len(s.backendsOf(p))+len(s.slices.by(byPod, p.Namespace+"/"+p.Name)) == 0 {
+				return nil
+			}
+			return keysOf(p)
+		}),
+		onlyWhen(s.listeners, sharedPortsChanged, func(l *v1alpha1.Listener) []types.NamespacedName { return podsOf(l) }),
+		on(s, s.services, func(o *corev1.Service) []types.NamespacedName {
+			return podsOf(append(s.listenersOfBalancer(o), s.listenersByKeys(listenerKey(o.Namespace, o.Name))...)...)
+		}),
+		on(s, s.slices, func(slice *discoveryv1.EndpointSlice) []types.NamespacedName {
+			if sharedport.PodOf(slice) == "" {
+				return nil
+			}
+			return []types.NamespacedName{{Namespace: slice.Namespace, Name: sharedport.PodOf(slice)}}
+		}),
+	)
+	return errors.Join(err, r.addMigration(mgr))
 }
 
-func (r *listenerReconciler) syncSlice(ctx context.Context, slice *discoveryv1.EndpointSlice, a sharedport.Assignment, l *v1alpha1.Listener) error {
-	if l != nil && !isSliceOf(l, slice) {
-		l = nil
-	}
-	if l == nil && len(slice.OwnerReferences) == 0 && r.timers.lasted(ctx, slice.UID, "stray", strayPatience) {
-		return r.remove(ctx, sharedport.KindSlice, slice, fmt.Sprintf("it has no owner, and Listener %q has not come back to adopt it", a.Listener))
-	}
-	if sharedport.FamilyOf(slice) == corev1.IPv6Protocol {
-		first, err := r.sliceOf(ctx, slice.Namespace, a, corev1.IPv4Protocol)
-		if err != nil {
-			return err
+// backendsOf returns the Listeners of a pod that publish numbers on a shared load balancer.
+func (s *store) backendsOf(pod *corev1.Pod) []sharedport.Backend {
+	var backends []sharedport.Backend
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(mountedListeners(pod)))) {
+		for _, l := range s.listenersByKeys(listenerKey(pod.Namespace, name)) {
+			if l.Status.SharedLoadBalancer == nil {
+				continue
+			}
+			own, balancer := s.services.get(l.Namespace, v1alpha1.ServiceName(l.Name)), s.services.get(l.Namespace, l.Status.SharedLoadBalancer.ServiceName)
+			if own != nil && ownership.IsChild(own) && balancer != nil {
+				backends = append(backends, sharedport.Backend{Listener: l, Service: own, Balancer: balancer})
+			}
 		}
-		if first == nil {
-			return r.remove(ctx, sharedport.KindSlice, slice, fmt.Sprintf("Listener %q does not have that number", a.Listener))
-		}
-		a, _ = sharedport.AssignmentOf(first)
-		return r.fillSlice(ctx, slice, a, l)
 	}
-	if err := r.fillSlice(ctx, slice, a, l); err != nil {
-		return err
-	}
-	if l == nil || l.DeletionTimestamp != nil || !slices.Contains(r.familiesOf(slice.Namespace, a.Balancer), corev1.IPv6Protocol) {
+	return backends
+}
+
+// slicesOf returns the EndpointSlices that the pod with a key should have.
+func (s *store) slicesOf(key types.NamespacedName) []*discoveryv1.EndpointSlice {
+	pod := s.pods.get(key.Namespace, key.Name)
+	if pod == nil {
 		return nil
 	}
-	second, err := r.sliceOf(ctx, slice.Namespace, a, corev1.IPv6Protocol)
-	if second == nil && err == nil {
-		_, err = r.createSlice(ctx, a, corev1.IPv6Protocol, l)
+	return sharedport.SlicesOf(pod, s.backendsOf(pod))
+}
+
+func (r *sliceReconciler) reconcile(ctx context.Context, key types.NamespacedName) error {
+	wanted := r.store.slicesOf(key)
+	var err error
+	for _, want := range wanted {
+		err = cmp.Or(r.writeSlice(ctx, want), err)
+	}
+	for _, slice := range r.store.slices.by(byPod, key.String()) {
+		if !slices.ContainsFunc(wanted, func(want *discoveryv1.EndpointSlice) bool { return want.Name == slice.Name }) {
+			err = cmp.Or(r.remove(ctx, sharedport.KindSlice, slice, fmt.Sprintf("that load balancer no longer leads to pod %q", key.Name)), err)
+		}
 	}
 	return err
 }
 
-// isSliceOf reports whether an EndpointSlice of a Listener's name is that Listener's, or is there for it to adopt.
-func isSliceOf(l *v1alpha1.Listener, slice *discoveryv1.EndpointSlice) bool {
-	return len(slice.OwnerReferences) == 0 || ownership.OwnedBy(slice, l.UID)
-}
-
-// sliceOf returns the EndpointSlice that records an assignment for an IP family, or nil.
-func (r *listenerReconciler) sliceOf(ctx context.Context, namespace string, a sharedport.Assignment, family corev1.IPFamily) (*discoveryv1.EndpointSlice, error) {
-	slice, err := fetch[discoveryv1.EndpointSlice](ctx, r, namespace, sharedport.SliceName(a.Balancer, a.Number, family))
-	if slice == nil || r.deletions.has(slice.UID) {
-		return nil, err
+// writeSlice also makes again a slice that a foreground deletion of its pod has taken, while that pod is still draining.
+func (r *sliceReconciler) writeSlice(ctx context.Context, want *discoveryv1.EndpointSlice) error {
+	var ports []string
+	for _, port := range want.Ports {
+		ports = append(ports, *port.Name)
 	}
-	if recorded, _ := sharedport.AssignmentOf(slice); !recorded.SameNumber(a) {
-		return nil, nil
-	}
-	return slice, nil
-}
-
-func (r *listenerReconciler) createSlice(ctx context.Context, a sharedport.Assignment, family corev1.IPFamily, l *v1alpha1.Listener) (*discoveryv1.EndpointSlice, error) {
-	backend, err := r.backendOf(ctx, l, a.Balancer)
-	if err != nil {
-		return nil, err
-	}
-	slice := sharedport.NewSlice(a, family, backend)
-	reason := fmt.Sprintf("%s gets the number %d on the shared load balancer %q for its port %q", listenerAndClass(l), a.Number, a.Balancer, a.Name)
-	return slice, r.create(ctx, sharedport.KindSlice, slice, reason)
-}
-
-// fillSlice makes an EndpointSlice lead to the pods of l, or to none if l is nil.
-func (r *listenerReconciler) fillSlice(ctx context.Context, slice *discoveryv1.EndpointSlice, a sharedport.Assignment, l *v1alpha1.Listener) error {
-	backend, err := r.backendOf(ctx, l, a.Balancer)
-	if err != nil {
+	reason := fmt.Sprintf("the ports %s of the shared load balancer lead to pod %q", explain.List(ports), sharedport.PodOf(want))
+	slice, err := fetch[discoveryv1.EndpointSlice](ctx, r, want.Namespace, want.Name)
+	switch {
+	case err != nil:
 		return err
+	case slice == nil || r.deletions.has(slice.UID):
+		return r.create(ctx, sharedport.KindSlice, want, reason)
 	}
-	want := slice.DeepCopy()
-	if sharedport.Fill(want, a, backend); equality.Semantic.DeepEqual(want, slice) {
-		return nil
-	}
-	var pods []string
-	for _, endpoint := range want.Endpoints {
-		pods = append(pods, endpoint.TargetRef.Name)
-	}
-	reason := fmt.Sprintf("port %q of Listener %q leads to the pods: %s", a.Name, a.Listener, explain.List(pods))
-	return r.patch(ctx, sharedport.KindSlice, slice, reason, func() { *slice = *want })
-}
-
-// backendOf returns what the numbers of a Listener on a load balancer lead to. l may be nil.
-func (r *listenerReconciler) backendOf(ctx context.Context, l *v1alpha1.Listener, balancer string) (sharedport.Backend, error) {
-	if l == nil {
-		return sharedport.Backend{}, nil
-	}
-	service, err := r.serviceOf(ctx, l)
-	pods := slices.DeleteFunc(r.store.pods.by(byListener, listenerKey(l.Namespace, l.Name)), func(p *corev1.Pod) bool { return !exposure.Selects(l, p) })
-	return sharedport.Backend{Listener: l, Service: service, Pods: pods, Families: r.familiesOf(l.Namespace, balancer)}, err
-}
-
-// familiesOf returns the IP families of a shared load balancer, or none if it does not exist.
-func (r *listenerReconciler) familiesOf(namespace, balancer string) []corev1.IPFamily {
-	if service := r.store.services.get(namespace, balancer); service != nil && sharedport.IsBalancer(service) {
-		return service.Spec.IPFamilies
-	}
-	return nil
+	return r.patch(ctx, sharedport.KindSlice, slice, reason, func() {
+		maps.Copy(slice.Labels, want.Labels)
+		metav1.SetMetaDataAnnotation(&slice.ObjectMeta, v1alpha1.AnnotationPod, sharedport.PodOf(want))
+		slice.OwnerReferences, slice.Ports, slice.Endpoints = want.OwnerReferences, want.Ports, want.Endpoints
+	})
 }

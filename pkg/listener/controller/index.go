@@ -5,8 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/internal/decide/volume"
-	"github.com/listener-csi/listener-csi/internal/decide/warning"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -19,8 +19,10 @@ const (
 	bySource   = "source" // namespace/name of the group that a mirror repeats
 	byNode     = "node"   // the node's name as a label value
 
-	byEndpoint   = "endpoint"    // namespace/host:port/protocol
+	byEndpoint   = "endpoint"    // the key of an exposure.Stake
+	byPod        = "pod"         // namespace/name
 	byOldVolume  = "old-volume"  // the volume that a restored claim names
+	byLastClass  = "last-class"  // the class in a Listener's status, if its spec names another
 	byWorkload   = "workload"    // see workloadKey
 	byPluginNode = "plugin-node" // the node of a pod that is our node plugin
 )
@@ -131,9 +133,9 @@ func endpointKeys(l *v1alpha1.Listener) []string {
 	if l.DeletionTimestamp != nil {
 		return nil
 	}
-	keys := warning.Endpoints(l)
-	for i, endpoint := range keys {
-		keys[i] = l.Namespace + "/" + endpoint
+	var keys []string
+	for _, stake := range exposure.StakesOf(l, l.Status) {
+		keys = append(keys, stake.Key)
 	}
 	return keys
 }

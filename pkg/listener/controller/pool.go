@@ -1,21 +1,24 @@
 package controller
 
 import (
+	"context"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/listener-csi/listener-csi/internal/decide/explain"
+	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/internal/decide/sharedport"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// This file reads the state of a pool from the cache. A pool is the Listeners of one namespace and class, which share
-// load balancers and a range of port numbers. The package sharedport describes it.
+// This file reads and writes the state of a pool. A pool is the Listeners of one namespace and class, which share load
+// balancers and a range of port numbers. The package sharedport describes it.
 
-// byPool is the index of Listeners, shared load balancers and EndpointSlices by poolKey.
+// byPool is the index of Listeners and shared load balancers by poolKey.
 const byPool = "pool"
 
 func poolKey(namespace, pool string) string { return namespace + "/" + pool }
@@ -25,14 +28,13 @@ func balancerPoolKey(namespace, balancer string) string {
 	return poolKey(namespace, pool)
 }
 
-// sliceKey returns an index function for EndpointSlices, which skips those that record no assignment.
-func sliceKey(key func(namespace string, a sharedport.Assignment) string) func(*discoveryv1.EndpointSlice) []string {
-	return func(slice *discoveryv1.EndpointSlice) []string {
-		if a, ours := sharedport.AssignmentOf(slice); ours {
-			return []string{key(slice.Namespace, a)}
-		}
-		return nil
+// listenerPoolKeys returns the pool that a Listener's class would have, and the one whose numbers it publishes.
+func listenerPoolKeys(l *v1alpha1.Listener) []string {
+	keys := []string{poolKey(l.Namespace, sharedport.PoolName(exposure.ClassName(l)))}
+	if shared := l.Status.SharedLoadBalancer; shared != nil {
+		keys = append(keys, balancerPoolKey(l.Namespace, shared.ServiceName))
 	}
+	return keys
 }
 
 // lockPool lets one worker at a time change a pool. The API server is what keeps two Listeners from getting the same
@@ -42,55 +44,64 @@ func (r *reconciler) lockPool(key string) (unlock func()) {
 	return func() { _ = r.poolLocks.UnlockKey(key) } // A hashed KeyMutex returns no error.
 }
 
-// slicesBy returns cached EndpointSlices, without those that we have deleted and that the cache still shows.
-func (r *reconciler) slicesBy(index, key string) []*discoveryv1.EndpointSlice {
-	return slices.DeleteFunc(r.store.slices.by(index, key), func(slice *discoveryv1.EndpointSlice) bool { return r.deletions.has(slice.UID) })
+// emptyPool returns the pool with a name, without anything that is in it. It has no range if its class is gone.
+func (s *store) emptyPool(name string) *sharedport.Pool {
+	for _, class := range s.classes.all() {
+		if pool := exposure.PoolOf(class); pool != nil && pool.Name == name {
+			return pool
+		}
+	}
+	return &sharedport.Pool{Name: name, Last: -1}
 }
 
-// fillPool adds to an empty pool what the cache and the history know about it. l is the Listener that asks.
-func (r *listenerReconciler) fillPool(pool *sharedport.Pool, l *v1alpha1.Listener) {
-	key := poolKey(l.Namespace, pool.Name)
+// loadPool fills an empty pool. It returns the pool's ledger, which has no UID if it does not exist. The pool must be locked.
+func (r *reconciler) loadPool(ctx context.Context, namespace string, pool *sharedport.Pool) (*corev1.ConfigMap, error) {
+	ledger, err := fetch[corev1.ConfigMap](ctx, r, namespace, sharedport.LedgerName(pool.Name))
+	if ledger == nil || sharedport.PoolOfLedger(ledger) == "" || r.deletions.has(ledger.UID) {
+		ledger = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}}
+	}
+	key := poolKey(namespace, pool.Name)
 	pool.Open = map[string][]sharedport.Opening{}
 	for _, balancer := range r.store.services.by(byPool, key) {
 		pool.Open[balancer.Name] = sharedport.OpeningsOf(balancer)
 	}
-	for _, slice := range r.slicesBy(byPool, key) {
-		// Only an IPv4 slice gives a Listener its number. But another Listener's IPv6 slice still leads to other pods.
-		if a, _ := sharedport.AssignmentOf(slice); sharedport.FamilyOf(slice) == corev1.IPv4Protocol || a.Listener != l.Name {
-			pool.Assigned = append(pool.Assigned, a)
-		}
-	}
-	pool.Reserve(r.history.of(key), r.store.listeners.by(byPool, key), l, r.entriesOf(l))
+	pool.Load(ledger.Data, r.store.listeners.by(byPool, key), metav1.Now())
+	return ledger, err
 }
 
-// listenersOfBalancer returns the Listeners that use or wait for the shared load balancer with a Service's name.
-func (s *store) listenersOfBalancer(service *corev1.Service) []types.NamespacedName {
-	if pool, _ := sharedport.PoolOf(service.Name); pool == "" {
-		return nil
-	}
-	return keysOf(slices.DeleteFunc(s.listeners.by(byPool, balancerPoolKey(service.Namespace, service.Name)), func(l *v1alpha1.Listener) bool {
-		return l.Status.SharedLoadBalancer != nil && l.Status.SharedLoadBalancer.ServiceName != service.Name
-	})...)
-}
-
-func listenerOfSlice(slice *discoveryv1.EndpointSlice) []types.NamespacedName {
-	if a, ours := sharedport.AssignmentOf(slice); ours {
-		return []types.NamespacedName{{Namespace: slice.Namespace, Name: a.Listener}}
+// savePool writes a pool into the ledger that loadPool has returned. It fails if somebody has written that meanwhile.
+func (r *reconciler) savePool(ctx context.Context, pool *sharedport.Pool, ledger *corev1.ConfigMap, reason string) error {
+	want := ledger.DeepCopy()
+	pool.Store(want)
+	switch exists, needed := ledger.UID != "", len(want.Data) > 0; {
+	case exists && needed:
+		return r.patch(ctx, explain.KindConfigMap, ledger, reason, func() { *ledger = *want })
+	case exists:
+		return r.remove(ctx, explain.KindConfigMap, ledger, "no number of its shared load balancers is held or reserved")
+	case needed:
+		return r.create(ctx, explain.KindConfigMap, want, reason)
 	}
 	return nil
 }
 
-// listenersWithoutPorts returns the Listeners that wait for a number in the pool of a shared load balancer.
-func (s *store) listenersWithoutPorts(namespace, balancer string) []types.NamespacedName {
-	return keysOf(slices.DeleteFunc(s.listeners.by(byPool, balancerPoolKey(namespace, balancer)), func(l *v1alpha1.Listener) bool {
+// listenersOfBalancer returns the Listeners that use or wait for the shared load balancer with a Service's name.
+func (s *store) listenersOfBalancer(service *corev1.Service) []*v1alpha1.Listener {
+	if pool, _ := sharedport.PoolOf(service.Name); pool == "" {
+		return nil
+	}
+	return slices.DeleteFunc(s.listeners.by(byPool, balancerPoolKey(service.Namespace, service.Name)), func(l *v1alpha1.Listener) bool {
+		return l.Status.SharedLoadBalancer != nil && l.Status.SharedLoadBalancer.ServiceName != service.Name
+	})
+}
+
+// listenersWithoutPorts returns the Listeners that wait for a number in the pool of a ledger.
+func (s *store) listenersWithoutPorts(ledger *corev1.ConfigMap) []types.NamespacedName {
+	return keysOf(slices.DeleteFunc(s.listeners.by(byPool, poolKey(ledger.Namespace, sharedport.PoolOfLedger(ledger))), func(l *v1alpha1.Listener) bool {
 		return reasonOf(l.Status.Conditions) != v1alpha1.ReasonSharedPortUnavailable
 	})...)
 }
 
-func slicePortsChanged(before, after *discoveryv1.EndpointSlice) bool {
-	return replaced(before, after) || len(before.Ports) != len(after.Ports)
-}
-
+// sharedPortsChanged counts what decides which numbers a Listener has, and asks for.
 func sharedPortsChanged(before, after *v1alpha1.Listener) bool {
-	return replaced(before, after) || !equality.Semantic.DeepEqual(before.Status.SharedLoadBalancer, after.Status.SharedLoadBalancer)
+	return specChanged(before, after) || !equality.Semantic.DeepEqual(before.Status.SharedLoadBalancer, after.Status.SharedLoadBalancer)
 }

@@ -31,6 +31,12 @@ func asProblem(err error) (*explain.Problem, error) {
 	return nil, err
 }
 
+// isPassing reports whether an error is that of a write which has not failed often yet.
+func isPassing(err error) bool {
+	var failure *failedWrite
+	return errors.As(err, &failure) && !failure.lasting
+}
+
 func (f *failedWrite) problem() *explain.Problem {
 	refused := func(format string, args ...any) *explain.Problem {
 		return explain.Broken(v1alpha1.ReasonWriteRefused, f.atFault(), format, args...)

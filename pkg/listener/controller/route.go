@@ -11,7 +11,6 @@ import (
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
-	"github.com/listener-csi/listener-csi/internal/decide/ownership"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -59,21 +58,26 @@ func (r *listenerReconciler) syncRoute(ctx context.Context, l *v1alpha1.Listener
 
 // removeOtherRoutes deletes the routes that a Listener had with another way in.
 func (r *listenerReconciler) removeOtherRoutes(ctx context.Context, l *v1alpha1.Listener, way *exposure.Way) error {
-	for _, other := range exposure.Ways() {
-		if other.RouteAPI == nil || other.RouteAPI == way.RouteAPI {
-			continue
-		}
-		old := r.optional.get(other.RouteAPI, l.Namespace, v1alpha1.ServiceName(l.Name))
-		if old == nil {
-			continue
-		}
-		if standing, _ := ownership.JudgeChild(l, other.RouteAPI.Kind, old); standing == ownership.Own || standing == ownership.Stray {
-			if err := r.remove(ctx, other.RouteAPI.Kind, old, fmt.Sprintf("%s now has the way in %s", listenerAndClass(l), way.Kind)); err != nil {
+	for api, old := range r.routesOf(l) {
+		if api != way.RouteAPI {
+			if err := r.remove(ctx, api.Kind, old, fmt.Sprintf("%s now has the way in %s", listenerAndClass(l), way.Kind)); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// routesOf returns the routes of a Listener that we have not deleted, by their kind.
+func (r *listenerReconciler) routesOf(l *v1alpha1.Listener) map[*exposure.API]client.Object {
+	routes := map[*exposure.API]client.Object{}
+	for _, api := range exposure.APIs() {
+		route := r.optional.get(api, l.Namespace, v1alpha1.ServiceName(l.Name))
+		if api.IsRoute() && route != nil && isChildOf(l, api.Kind, route) && !r.deletions.has(route.GetUID()) {
+			routes[api] = route
+		}
+	}
+	return routes
 }
 
 // observeRoute adds a Listener's route, and the object that it attaches to, to observed.

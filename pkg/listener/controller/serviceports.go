@@ -67,11 +67,15 @@ func (r *listenerReconciler) restorePorts(ctx context.Context, live *corev1.Serv
 	if err != nil || service.ResourceVersion == live.ResourceVersion {
 		return nil, cmp.Or(err, refused)
 	}
-	// Hand the patched fields over to the field manager that we apply with, or a later apply could not remove the port.
-	// This completes the patch above, which has been paced and logged.
+	return service, r.handOverPatchedFields(ctx, service)
+}
+
+// handOverPatchedFields gives the fields that we have just patched to the field manager that we apply with. Otherwise a
+// later apply could not remove them. This completes that patch, which has been paced and logged.
+func (r *listenerReconciler) handOverPatchedFields(ctx context.Context, service *corev1.Service) error {
 	patch, err := csaupgrade.UpgradeManagedFieldsPatch(service, sets.New(controllerName), v1alpha1.ServiceFieldManager)
-	if err != nil {
-		return nil, err
+	if patch == nil || err != nil {
+		return err
 	}
-	return service, r.Patch(ctx, service, client.RawPatch(types.JSONPatchType, patch))
+	return r.Patch(ctx, service, client.RawPatch(types.JSONPatchType, patch))
 }

@@ -34,7 +34,7 @@ type store struct {
 	listeners      table[*v1alpha1.Listener]
 	podListeners   table[*v1alpha1.PodListeners]
 	groups         table[*v1alpha1.ListenerGroup]
-	configMaps     table[*corev1.ConfigMap] // only those of groups
+	configMaps     table[*corev1.ConfigMap] // only those of groups, and the ledgers of shared load balancers
 	statefulSets   table[*appsv1.StatefulSet]
 }
 
@@ -82,11 +82,15 @@ func newStore(ctx context.Context, mgr manager.Manager) (*store, error) {
 		byListener: func(l *v1alpha1.Listener) []string {
 			return []string{listenerKey(l.Namespace, l.Name), listenerKey(l.Namespace, v1alpha1.ServiceName(l.Name))}
 		},
-		byClass:    func(l *v1alpha1.Listener) []string { return keyIfSet(exposure.ClassName(l)) },
-		byEndpoint: endpointKeys,
-		byPool: func(l *v1alpha1.Listener) []string {
-			return []string{poolKey(l.Namespace, sharedport.PoolName(exposure.ClassName(l)))}
+		byClass: func(l *v1alpha1.Listener) []string { return keyIfSet(exposure.ClassName(l)) },
+		byLastClass: func(l *v1alpha1.Listener) []string {
+			if l.Status.ClassName == exposure.ClassName(l) {
+				return nil
+			}
+			return keyIfSet(l.Status.ClassName)
 		},
+		byEndpoint: endpointKeys,
+		byPool:     listenerPoolKeys,
 	})
 	s.services, errs[5] = newTable(ctx, c, &corev1.Service{}, indexes[*corev1.Service]{
 		byPool: func(o *corev1.Service) []string {
@@ -101,8 +105,7 @@ func newStore(ctx context.Context, mgr manager.Manager) (*store, error) {
 	s.podListeners, errs[8] = newTable(ctx, c, &v1alpha1.PodListeners{}, nil)
 	s.drivers, errs[9] = newTable(ctx, c, &storagev1.CSIDriver{}, nil)
 	s.slices, errs[10] = newTable(ctx, c, &discoveryv1.EndpointSlice{}, indexes[*discoveryv1.EndpointSlice]{
-		byListener: sliceKey(func(namespace string, a sharedport.Assignment) string { return listenerKey(namespace, a.Listener) }),
-		byPool:     sliceKey(func(namespace string, a sharedport.Assignment) string { return balancerPoolKey(namespace, a.Balancer) }),
+		byPod: func(o *discoveryv1.EndpointSlice) []string { return []string{o.Namespace + "/" + sharedport.PodOf(o)} },
 	})
 	s.groups, errs[11] = newTable(ctx, c, &v1alpha1.ListenerGroup{}, indexes[*v1alpha1.ListenerGroup]{
 		bySource: func(g *v1alpha1.ListenerGroup) []string {

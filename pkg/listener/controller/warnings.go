@@ -27,14 +27,16 @@ func (s *store) listenerWarnings(l *v1alpha1.Listener, status v1alpha1.ListenerS
 	var warnings warningList
 	if class := s.classes.get("", exposure.ClassName(l)); class != nil {
 		warnings.add(warning.UnfilledVariables(l, class)...)
-		warnings.add(warning.UnmetPreference(class, status.IngressAddresses))
+		warnings.add(warning.UnmetPreference(class, status.IngressAddresses), warning.UnusedAdvertisedPort(l, class))
 	}
 	// Report at most one conflicting Listener and one intruding pod. That is enough to act on, and keeps the status
 	// small.
-	for _, endpoint := range warning.Endpoints(&v1alpha1.Listener{Spec: l.Spec, Status: status}) {
-		rivals := slices.DeleteFunc(s.listeners.by(byEndpoint, l.Namespace+"/"+endpoint), func(other *v1alpha1.Listener) bool { return other.Name == l.Name })
-		if len(rivals) > 0 {
-			warnings.add(warning.EndpointConflict(endpoint, slices.MinFunc(rivals, byName)))
+	for _, stake := range exposure.StakesOf(l, status) {
+		rivals := slices.DeleteFunc(s.listeners.by(byEndpoint, stake.Key), func(other *v1alpha1.Listener) bool {
+			return other.Namespace != l.Namespace || other.Name == l.Name
+		})
+		if stake.IsEndpoint() && len(rivals) > 0 {
+			warnings.add(warning.EndpointConflict(stake.Key, slices.MinFunc(rivals, byName)))
 			break
 		}
 	}

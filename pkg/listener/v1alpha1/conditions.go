@@ -80,6 +80,7 @@ const (
 	// It is also the reason of the Ready condition, if that field is a Service's type or selector.
 	ReasonFieldOverridden = "FieldOverridden"
 	// ReasonEndpointConflict means that another Listener of the namespace publishes the same host, port and protocol.
+	// It is also the reason of the Ready condition, if the endpoint is taken by another namespace or load balancer.
 	ReasonEndpointConflict = "EndpointConflict"
 	// ReasonSettingIgnored means that an option of a volume, or a field of a class or Listener, has no effect.
 	ReasonSettingIgnored = "SettingIgnored"

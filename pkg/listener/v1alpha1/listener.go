@@ -53,8 +53,8 @@ type ListenerSpec struct {
 	// +kubebuilder:default=true
 	PublishNotReadyAddresses *bool `json:"publishNotReadyAddresses"`
 
-	// Partial objects, each merged over the Service or route with the same apiVersion, kind, name and namespace.
-	// They win over the class. They cannot set owners, the mount selector, or a route's host or backend.
+	// Partial objects, each merged over the Service or route with the same apiVersion, kind and name. They win over the
+	// class, as far as its allowOverrides lets them. They cannot set owners, the mount selector, or a route's host or backend.
 	// +kubebuilder:validation:items:XPreserveUnknownFields
 	ObjectOverrides []runtime.RawExtension `json:"objectOverrides,omitempty"`
 
@@ -109,7 +109,11 @@ type ListenerStatus struct {
 	// SharedLoadBalancer only: the load balancer that carries the Listener, and its ports there.
 	SharedLoadBalancer *SharedPorts `json:"sharedLoadBalancer,omitempty"`
 
-	// The way in: ClusterIP, NodePort, HostPort, LoadBalancer, SharedLoadBalancer, Route, TLSRoute or HTTPRoute.
+	// The class whose restrictions hold. While spec.className names no class that exists, it is the last one that did.
+	ClassName string `json:"className,omitempty"`
+
+	// The way in: ClusterIP, NodePort, HostPort, LoadBalancer, SharedLoadBalancer, Route, TLSRoute or HTTPRoute. If the
+	// Service has another type than that way gives it, as after an override, this is the Service's type.
 	Type string `json:"type,omitempty"`
 
 	// The advertised ports on one line, for display.
@@ -124,8 +128,9 @@ type ListenerStatus struct {
 	// The Ready condition. When it is false, its message names the cause and the fix, and its reason is one of
 	// ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress, SamePortUnavailable,
 	// NameConflict, NodePortUnavailable, SharedPortUnavailable, WriteRefused, APINotInstalled, RouteRejected,
-	// GatewayNotFound, FieldOverridden, WaitingForService, WaitingForLoadBalancer, WaitingForRoute, WaitingForDNS and
-	// WaitingForPods.
+	// GatewayNotFound, FieldOverridden, EndpointConflict, WaitingForService, WaitingForLoadBalancer, WaitingForRoute,
+	// WaitingForDNS and WaitingForPods. The message also says if the Listener is closed: it then keeps its address, and leads
+	// to no pod.
 	//
 	// The Mounted condition. It is false, with the reason NoPod, once no pod has mounted the Listener for five
 	// seconds. The Listener keeps its Service then, and a load balancer goes on being billed.

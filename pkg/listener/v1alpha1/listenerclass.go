@@ -67,7 +67,8 @@ type ListenerClassSpec struct {
 	// +nullable
 	LoadBalancerClass *string `json:"loadBalancerClass,omitempty"`
 
-	// LoadBalancer only: whether the Service also gets node ports.
+	// LoadBalancer only: whether the Service also gets node ports, which its source ranges do not cover. Turning it off
+	// closes those that exist.
 	// +kubebuilder:default=true
 	LoadBalancerAllocateNodePorts *bool `json:"loadBalancerAllocateNodePorts,omitempty"`
 
@@ -77,6 +78,11 @@ type ListenerClassSpec struct {
 	// A partial Service that is merged over each Service. Maps merge, and ports merge by number.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	ServiceOverrides *runtime.RawExtension `json:"serviceOverrides,omitempty"`
+
+	// What a Listener's objectOverrides may do. Narrowing, the default, allows all that lets nobody new in: they may not
+	// change the Service's type, add externalIPs, widen the source ranges or turn node ports on, and on a load balancer they
+	// may not change its class, or an annotation that this class sets. Any allows those too. None allows no overrides.
+	AllowOverrides OverridePolicy `json:"allowOverrides,omitempty"`
 
 	// Annotations for each Service, whose values may hold {listener}, {namespace}, {pod} and {ordinal}.
 	// They win over serviceAnnotations.
@@ -150,6 +156,17 @@ const (
 	ServiceTypeNodePort       ServiceType = "NodePort"
 	ServiceTypeLoadBalancer   ServiceType = "LoadBalancer"
 	ServiceTypeOpenShiftRoute ServiceType = "OpenShiftRoute"
+)
+
+// OverridePolicy says what a Listener's objectOverrides may do.
+// +kubebuilder:validation:Enum=Narrowing;Any;None
+type OverridePolicy string
+
+// The policies for overrides.
+const (
+	OverridesNarrowing OverridePolicy = "Narrowing"
+	OverridesAny       OverridePolicy = "Any"
+	OverridesNone      OverridePolicy = "None"
 )
 
 // PreferredAddressType chooses between an IP and a host name.

@@ -2,13 +2,12 @@ package plugin
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
@@ -16,12 +15,12 @@ import (
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// This file reads and judges the links of a shared load balancer: its Service, and the EndpointSlice of each number.
+// This file reads and judges the links of a shared load balancer: its Service, and the pod's EndpointSlices.
 
 // sharedFacts holds the objects that a Listener's status names on a shared load balancer.
 type sharedFacts struct {
 	balancer readResult[corev1.Service]
-	slices   map[string]readResult[discoveryv1.EndpointSlice] // by name
+	slices   readResult[discoveryv1.EndpointSliceList] // all those of the load balancer
 }
 
 // gatherShared returns nil if l is nil, or has no number on a shared load balancer.
@@ -29,18 +28,11 @@ func gatherShared(ctx context.Context, c *cluster, l *v1alpha1.Listener) *shared
 	if l == nil || l.Status.SharedLoadBalancer == nil {
 		return nil
 	}
-	shared := l.Status.SharedLoadBalancer
-	f := &sharedFacts{balancer: get[corev1.Service](ctx, c, l.Namespace, shared.ServiceName), slices: map[string]readResult[discoveryv1.EndpointSlice]{}}
-	if f.balancer.object == nil {
-		return f
+	name := l.Status.SharedLoadBalancer.ServiceName
+	return &sharedFacts{
+		balancer: get[corev1.Service](ctx, c, l.Namespace, name),
+		slices:   list[discoveryv1.EndpointSliceList](ctx, c, client.InNamespace(l.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: name}),
 	}
-	for _, number := range shared.Ports {
-		for _, family := range f.balancer.object.Spec.IPFamilies {
-			name := sharedport.SliceName(shared.ServiceName, number, family)
-			f.slices[name] = get[discoveryv1.EndpointSlice](ctx, c, l.Namespace, name)
-		}
-	}
-	return f
 }
 
 func (c chain) sharedLinks() []*link {
@@ -49,8 +41,10 @@ func (c chain) sharedLinks() []*link {
 		return nil
 	}
 	links := []*link{c.balancerLink(f.balancer)}
-	for _, name := range slices.Sorted(maps.Keys(f.slices)) {
-		links = append(links, c.sliceLink(name, f.slices[name]))
+	if f.balancer.object != nil && c.service.object != nil {
+		for _, want := range sharedport.SlicesOf(c.pod, []sharedport.Backend{{Listener: c.listener.object, Service: c.service.object, Balancer: f.balancer.object}}) {
+			links = append(links, sliceLink(want, f))
+		}
 	}
 	return links
 }
@@ -69,30 +63,29 @@ func (c chain) balancerLink(balancer readResult[corev1.Service]) *link {
 	return c.judgeService(l, balancer.object, nil)
 }
 
-func (c chain) sliceLink(name string, slice readResult[discoveryv1.EndpointSlice]) *link {
-	l := &link{Kind: sharedport.KindSlice, Name: name}
-	switch {
-	case slice.err != nil:
-		return l.unknown(slice.err)
-	case slice.missing():
-		return l.notMade()
+// sliceLink looks for the ports of want in any slice that has the pod. Only the controller makes such a slice, so a new pod
+// gets no traffic while the controller is away.
+func sliceLink(want *discoveryv1.EndpointSlice, f *sharedFacts) *link {
+	l := &link{Kind: sharedport.KindSlice, Name: want.Name}
+	if f.slices.object == nil {
+		return l.unknown(f.slices.err)
 	}
-	// Only the controller moves a slice to a new pod, so a running pod gets no traffic while the controller is away.
-	a, _ := sharedport.AssignmentOf(slice.object)
-	want := slice.object.DeepCopy()
-	sharedport.Fill(want, a, sharedport.Backend{
-		Listener: c.listener.object, Service: c.service.object, Pods: []*corev1.Pod{c.pod}, Families: []corev1.IPFamily{sharedport.FamilyOf(want)},
-	})
-	i := slices.IndexFunc(slice.object.Endpoints, func(e discoveryv1.Endpoint) bool { return e.TargetRef != nil && e.TargetRef.UID == c.pod.UID })
-	switch {
-	case a.Listener != c.listenerName:
-		return l.awaitsController("port %d belongs to Listener %q, and this Listener has not been given another yet", a.Number, a.Listener)
-	case i >= 0 && !ptr.Deref(slice.object.Endpoints[i].Conditions.Ready, true):
-		return l.ok("leads port %d to the pod once it is ready", a.Number)
-	case i >= 0:
-		return l.ok("leads port %d to the pod", a.Number)
-	case len(want.Endpoints) > 0 && exposure.Selects(c.listener.object, c.pod) && equality.Semantic.DeepEqual(want.Ports, slice.object.Ports):
-		return l.awaitsController("port %d does not lead to the pod yet", a.Number)
+	var live []discoveryv1.EndpointPort
+	for _, slice := range f.slices.object.Items {
+		if slices.ContainsFunc(slice.Endpoints, func(e discoveryv1.Endpoint) bool { return slices.Equal(e.Addresses, want.Endpoints[0].Addresses) }) {
+			live = append(live, slice.Ports...)
+		}
 	}
-	return l.ok("holds port %d", a.Number)
+	ready := *want.Endpoints[0].Conditions.Ready
+	var names []string
+	for _, port := range want.Ports {
+		names = append(names, *port.Name)
+		if ready && !slices.ContainsFunc(live, func(p discoveryv1.EndpointPort) bool { return equality.Semantic.DeepEqual(p, port) }) {
+			return l.awaitsController("port %s does not lead to the pod yet", *port.Name)
+		}
+	}
+	if !ready {
+		return l.ok("leads %s to the pod once it is ready", explain.List(names))
+	}
+	return l.ok("leads %s to the pod", explain.List(names))
 }

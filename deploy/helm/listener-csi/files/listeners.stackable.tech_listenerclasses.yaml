@@ -107,6 +107,16 @@ spec:
                   port name, for clients behind a proxy or NAT.
                 maxProperties: 100
                 type: object
+              allowOverrides:
+                description: |-
+                  What a Listener's objectOverrides may do. Narrowing, the default, allows all that lets nobody new in: they may not
+                  change the Service's type, add externalIPs, widen the source ranges or turn node ports on, and on a load balancer they
+                  may not change its class, or an annotation that this class sets. Any allows those too. None allows no overrides.
+                enum:
+                - Narrowing
+                - Any
+                - None
+                type: string
               gateway:
                 description: Exposes one TCP port of each Listener through a shared
                   Gateway, under a host name of its own.
@@ -174,8 +184,9 @@ spec:
                 type: boolean
               loadBalancerAllocateNodePorts:
                 default: true
-                description: 'LoadBalancer only: whether the Service also gets node
-                  ports.'
+                description: |-
+                  LoadBalancer only: whether the Service also gets node ports, which its source ranges do not cover. Turning it off
+                  closes those that exist.
                 type: boolean
               loadBalancerClass:
                 description: 'LoadBalancer only: the Service''s loadBalancerClass.

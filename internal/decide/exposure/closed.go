@@ -1,0 +1,45 @@
+package exposure
+
+import (
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/listener-csi/listener-csi/internal/decide/explain"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+// A closed Listener keeps its Service, its load balancer and its numbers, but leads to no pod. Its Service selects one more
+// label, which no pod has: it looks like a mount label, and the controller removes those from a pod unless they are its own.
+// A route leads through that Service, and the slices of a shared load balancer follow its selector.
+const closedLabel, closedValue = v1alpha1.MountLabelPrefix + "closed", "Closed"
+
+// IsClosed reports whether a Listener's Service is closed.
+func IsClosed(service *corev1.Service) bool {
+	return service.Spec.Selector[closedLabel] == closedValue
+}
+
+// SetClosed closes a Listener's Service, or opens it again.
+func SetClosed(service *corev1.Service, closed bool) {
+	service.Spec.Selector = openSelector(service)
+	if closed {
+		service.Spec.Selector = mergedMaps(service.Spec.Selector, map[string]string{closedLabel: closedValue})
+	}
+}
+
+// openSelector returns the selector that a Service has when it is not closed.
+func openSelector(service *corev1.Service) map[string]string {
+	selector := maps.Clone(service.Spec.Selector)
+	delete(selector, closedLabel)
+	return selector
+}
+
+// Closed explains a closed Listener. why says what would let the wrong clients in. problem is what has kept the controller
+// from mending that, and may be nil.
+func Closed(why, problem *explain.Problem) *explain.Problem {
+	const closed = "the Listener is closed, so it keeps its address and leads to no pod"
+	if !problem.IsBroken() || problem == why {
+		return why.In(closed)
+	}
+	return problem.In(closed+", because %s", why.Cause)
+}
