@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
@@ -50,6 +51,7 @@ func TestLauncher(t *testing.T) {
 	_, _ = s.TryExec("server", "kill 1") // The container may end before the command reports back.
 	assert.EqualValues(t, 42, awaitEnd(s, "server").ExitCode)
 	assert.Contains(t, awaitEnd(s, "typo").Message, `"${listener.port.htp}" is not a known placeholder`)
+	s.AwaitEvent("Pod/typo", v1alpha1.ReasonLauncherFailed, "125", `"${listener.port.htp}" is not a known placeholder`)
 }
 
 // runc drops noexec from the directories that it mounts into a container. This test stands in for a runtime that keeps

@@ -47,6 +47,46 @@ func TestMeshPortsAreExposedOnlyByName(t *testing.T) {
 	assert.Equal(t, []string{"http"}, portNames(start(s, meshed("next", testcluster.Claimed("data")))))
 }
 
+func TestSidecarsPortOfASharedClaimDoesNotOutlastARollout(t *testing.T) {
+	t.Parallel()
+	for name, options := range map[string][]string{
+		"cluster IP":           {internal},
+		"same port, node port": {"listener-class=external-unstable", "same-port=true"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := parallel(t)
+			node := addNode(s, "a", "192.0.2.1")
+			injected := func(name string) *corev1.Pod {
+				pod := testcluster.Server(name, testcluster.Claimed("web"))
+				pod.Spec.Containers = append(pod.Spec.Containers,
+					corev1.Container{Name: "vault-agent", Image: "x", Ports: []corev1.ContainerPort{{Name: "agent", ContainerPort: 8200}}},
+					corev1.Container{Name: "istio-proxy", Image: "x", Ports: []corev1.ContainerPort{{Name: "http", ContainerPort: 15020}}})
+				return schedule(s, node, pod)
+			}
+			// The option gives the first pod the port that an earlier release would have.
+			s.Create(testcluster.Claim("web", append(options, "ports=http, agent")...))
+			old := injected("a-old")
+			assert.Equal(t, []string{"agent", "http"}, portNames(start(s, old)))
+			service := testcluster.Get[corev1.Service](s, "web")
+			s.Kubectl("annotate", "pvc/web", v1alpha1.OptionPorts+"-")
+			s.AwaitEvent("Pod/a-old", v1alpha1.ReasonPortsLeftOut, `agent 8200 of container "vault-agent"`, "keeps agent while")
+
+			next := injected("b-next")
+			told := start(s, next)
+			assert.Equal(t, []string{"http"}, portNames(told))
+			assert.Equal(t, []string{"agent", "http"}, portNames(s.AwaitPodListeners(old, v1alpha1.ReasonReady).Spec.Listeners["listener"]))
+			assert.Equal(t, service.Spec, testcluster.Get[corev1.Service](s, "web").Spec)
+
+			kill(s, old)
+			testcluster.Await(s, "web", func(c *assert.CollectT, o *corev1.Service) {
+				assert.Equal(c, service.UID, o.UID)
+				assert.Equal(c, service.Spec.Ports[:1], o.Spec.Ports)
+			})
+			assert.Equal(t, told, s.AwaitPodListeners(next, v1alpha1.ReasonReady).Spec.Listeners["listener"])
+		})
+	}
+}
+
 func TestRolloutRenumbersAPortOfASharedClaim(t *testing.T) {
 	t.Parallel()
 	for name, options := range map[string][]string{
@@ -116,6 +156,7 @@ func TestRolloutLeavesTheNewPodItsNodePorts(t *testing.T) {
 			s.Create(testcluster.Claim("web", "listener-class=external-unstable", fmt.Sprint("same-port=", row.sidecar)))
 			newPod := func(name string, declared ports) *corev1.Pod {
 				pod, more := testcluster.Server(name, testcluster.Claimed("web")), corev1.Container{Name: "more", Image: "x", Ports: declared}
+				more.VolumeMounts = pod.Spec.Containers[0].VolumeMounts
 				if row.sidecar {
 					more.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 					pod.Spec.InitContainers = append(pod.Spec.InitContainers, more)

@@ -49,6 +49,8 @@ func TestEveryPortIsExposedBeforeThePodStarts(t *testing.T) {
 			{Name: "setup", Image: "x", Ports: []corev1.ContainerPort{{Name: "setup", ContainerPort: 1}}},
 			{Name: "proxy", Image: "x", Ports: []corev1.ContainerPort{{Name: "proxy", ContainerPort: 15000}}, RestartPolicy: new(corev1.ContainerRestartPolicyAlways)},
 		}
+		mounts := pod.Spec.Containers[0].VolumeMounts
+		pod.Spec.Containers[1].VolumeMounts, pod.Spec.InitContainers[0].VolumeMounts, pod.Spec.InitContainers[1].VolumeMounts = mounts, mounts, mounts
 		return schedule(s, node, pod)
 	}
 	pod := newPod()
