@@ -55,14 +55,14 @@ func launch(command []string) (status int, err error) {
 	if err != nil {
 		return exitLauncherFailed, failure("cannot read the volume's settings", err, "mount the whole volume, without subPath")
 	}
-	for i, argument := range command {
-		if command[i], err = placeholder.Fill(argument, settings, maxString); err != nil {
-			return exitLauncherFailed, failure("in the container's command or args", err, "")
-		}
-	}
 	environment, err := fillEnvironment(os.Environ(), settings)
 	if err != nil {
 		return exitLauncherFailed, err
+	}
+	for i, argument := range command {
+		if command[i], err = fillArgument(argument, os.Environ(), settings); err != nil {
+			return exitLauncherFailed, failure("in the container's command or args", err, "")
+		}
 	}
 
 	program, err := exec.LookPath(command[0])
@@ -106,13 +106,24 @@ func fillEnvironment(inherited []string, settings map[string]string) ([]string, 
 		if ours[name] {
 			continue
 		}
-		filled, err := placeholder.Fill(variable, settings, maxString)
+		filled, err := placeholder.FillAmongSecrets(variable, settings, maxString)
 		if err != nil {
 			return nil, failure("in the variable "+name, err, "")
 		}
 		environment = append(environment, filled)
 	}
 	return environment, nil
+}
+
+// fillArgument fills the placeholders in an argument. Kubernetes has already pasted variables into it, as into
+// "--password=$(PASSWORD)". If such a value could be mistaken for our syntax, the argument is treated like a variable.
+func fillArgument(argument string, inherited []string, settings map[string]string) (string, error) {
+	for _, variable := range inherited {
+		if _, value, _ := strings.Cut(variable, "="); strings.Contains(value, "${") && strings.Contains(argument, value) {
+			return placeholder.FillAmongSecrets(argument, settings, maxString)
+		}
+	}
+	return placeholder.Fill(argument, settings, maxString)
 }
 
 // failure stands in for fmt.Errorf, which would make the program a tenth larger.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -56,6 +57,38 @@ func TestLauncher(t *testing.T) {
 			"sh", "-c", `echo "$1|$2|$URL|$LISTENER_ADDRESS"; exit 3`, "-", "${listener.port.ui-http} $(id)", "$${listener.x}")
 		assert.Equal(t, "31080 $(id)|${listener.x}|http://[2001:db8::4]:31080/|2001:db8::4\n", out)
 		assert.Equal(t, 3, status)
+	})
+
+	// Kubernetes pastes a variable into arguments and into other variables where they have $(PASSWORD).
+	t.Run("a password passes untouched", func(t *testing.T) {
+		for _, password := range []string{"x7$${Qp", "$${", "${listener.", "a${listener.b", "a$${listener.", `${listener.#"}`, "$${HOME}", "\xff$$"} {
+			out, status := launch([]string{"PASSWORD=" + password, "URL=me:" + password + "@${listener.port.ui-http}"},
+				"sh", "-c", `printf '%s|' "$PASSWORD" "$URL" "$@"`, "-", "--password="+password, password+"@${listener.port.ui-http}", "${listener.port.ui-http}")
+			assert.Equal(t, strings.ReplaceAll("*|me:*@31080|--password=*|*@31080|31080|", "*", password), out)
+			assert.Zero(t, status, password)
+		}
+	})
+
+	t.Run("an escape still stands for its text", func(t *testing.T) {
+		out, _ := launch([]string{"TEXT=$${listener.address} $${listener.x}"}, "sh", "-c", `echo "$TEXT $1"`, "-", "$${HOME}")
+		assert.Equal(t, "${listener.address} ${listener.x} ${HOME}\n", out)
+	})
+
+	t.Run("no error quotes a variable's value", func(t *testing.T) {
+		for _, row := range []struct{ password, argument, message string }{
+			{"${listener.hunter2}", "${listener.hunter2}", "in the variable PASSWORD"},
+			{"${listener.address hunter2${listener.address", "", "in the variable PASSWORD"},
+			{"${listener.hunter2", "{password: ${listener.hunter2}", "in the container's command or args"},
+			{"hunter2", "${listener.address/?password=hunter2", "has no closing brace"},
+			{"hunter2", "${listener.address --password hunter2", "has no closing brace"},
+			{"hunter2", "${listener.address/hunter2/${listener.address}", "is not a known placeholder"},
+		} {
+			out, status := launch([]string{"PASSWORD=" + row.password}, "true", row.argument)
+			assert.Contains(t, out, row.message)
+			assert.Contains(t, out, "use one of listener.address")
+			assert.NotContains(t, out, "hunter2")
+			assert.Equal(t, 125, status, out)
+		}
 	})
 
 	t.Run("it sets what listener.env sets", func(t *testing.T) {

@@ -43,6 +43,16 @@ func (e *UnknownError) Error() string { return e.Cause() + "; " + e.Fix() }
 // Fill replaces each placeholder in text with its value, and "$${" with "${". All other text stays as it is, and so do
 // the values. Capitals and spaces inside a placeholder's braces do no harm. The result has at most limit bytes.
 func Fill(text string, values map[string]string, limit int) (string, error) {
+	return fill(text, values, limit, next)
+}
+
+// FillAmongSecrets is Fill for a text that may hold a password, whose author has never heard of placeholders. It changes
+// only whole placeholders and their escaped forms, so "x$${y" and "x${listener." stay. Its errors quote nothing.
+func FillAmongSecrets(text string, values map[string]string, limit int) (string, error) {
+	return fill(text, values, limit, nextAmongSecrets)
+}
+
+func fill(text string, values map[string]string, limit int, next func(string, map[string]string) (string, string, error)) (string, error) {
 	var out strings.Builder
 	for text != "" {
 		piece, rest, err := next(text, values)
@@ -73,11 +83,31 @@ func next(text string, values map[string]string) (piece, rest string, err error)
 	value, known := values[strings.ToLower(strings.TrimSpace(typed))]
 	switch {
 	case !closed:
-		return "", "", unknown(quote("${"+typed)+" has no closing brace", values)
+		return "", "", unknown(quote(after)+" has no closing brace", values)
 	case !known:
-		return "", "", unknown(quote("${"+typed+"}")+" is not a known placeholder", values)
+		return "", "", unknown(quote(after)+" is not a known placeholder", values)
 	}
 	return before + value, rest, nil
+}
+
+func nextAmongSecrets(text string, values map[string]string) (piece, rest string, err error) {
+	before, after, found := strings.Cut(text, "${")
+	key, _, closed := cutKey(after)
+	_, known := values[strings.ToLower(key)] // With a key that exists, a missing brace is a typo and no coincidence.
+	if found && !known && (!closed || !startsWithKey(key)) {
+		return before + "${", after, nil
+	}
+	if piece, rest, err = next(text, values); err != nil {
+		return "", "", unknown("a placeholder is not known, or has no closing brace", values)
+	}
+	return piece, rest, nil
+}
+
+// cutKey returns the word with which text starts, the text that follows it, and whether that starts with a closing brace.
+func cutKey(text string) (key, rest string, closed bool) {
+	text = strings.TrimLeft(text, " \t")
+	rest = strings.TrimLeft(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-")
+	return text[:len(text)-len(rest)], rest, strings.HasPrefix(strings.TrimSpace(rest), "}")
 }
 
 func startsWithKey(text string) bool {
@@ -89,9 +119,18 @@ func unknown(cause string, values map[string]string) error {
 	return &UnknownError{cause: cause, known: slices.Sorted(maps.Keys(values))}
 }
 
+// quote quotes the placeholder that goes on with text after its "${". It stops at the end of the key, because a password
+// may follow where a brace is missing.
 func quote(text string) string {
 	const most = 80
-	return strconv.Quote(text[:min(len(text), most)])
+	key, rest, closed := cutKey(text)
+	key = key[:min(len(key), most)]
+	if closed {
+		key += "}"
+	} else if rest != "" {
+		key += "..."
+	}
+	return strconv.Quote("${" + key)
 }
 
 // Variable returns the environment variable that stands for a key: "listener.port.ui-http" gives LISTENER_PORT_UI_HTTP.

@@ -50,6 +50,12 @@ func FuzzFill(f *testing.F) {
 			require.LessOrEqual(t, len(got), limit)
 		}
 
+		if !strings.Contains(strings.ToLower(text), "listener.") {
+			got, err := FillAmongSecrets(text+" ${listener.address}"+text, values, 2*len(text)+len(value)+1)
+			require.NoError(t, err)
+			require.Equal(t, text+" "+value+text, got)
+		}
+
 		// Any text comes back as it was once it is escaped, and a value is never read as text to fill.
 		escaped := strings.ReplaceAll(text, "${", "$${")
 		got, err := Fill(escaped+" ${listener.address}"+escaped, values, 2*len(text)+len(value)+1)
