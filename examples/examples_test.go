@@ -3,6 +3,7 @@ package examples
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,10 +82,15 @@ func (w workload) listenerVolumes() []string {
 	return names
 }
 
-// kubelet does not count what a container writes into a CSI volume against its ephemeral-storage limit.
+// The node plugin removes what a container stores in the volume, so a write should fail at once. On the volume's source,
+// readOnly would keep the files from getting the pod's SELinux label.
 func TestListenerVolumesAreMountedReadOnly(t *testing.T) {
 	mounts := 0
 	for _, w := range workloads(t) {
+		for _, v := range w.pod().Volumes {
+			onSource := v.CSI != nil && v.CSI.ReadOnly != nil && *v.CSI.ReadOnly || v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ReadOnly
+			assert.False(t, onSource, "%s: move readOnly from the volume %s to its mounts", w.file, v.Name)
+		}
 		for _, container := range slices.Concat(w.pod().InitContainers, w.pod().Containers) {
 			for _, mount := range container.VolumeMounts {
 				if slices.Contains(w.listenerVolumes(), mount.Name) {
@@ -105,4 +111,70 @@ func TestBarePodsAskForAnSCCThatEveryAccountMayUse(t *testing.T) {
 	for _, w := range pods {
 		assert.Equal(t, "restricted-v2", w.Metadata.Annotations["openshift.io/required-scc"], w.file)
 	}
+}
+
+func decode[T v1alpha1.ListenerClass | corev1.ConfigMap](t *testing.T, file string) T {
+	t.Helper()
+	text, err := os.ReadFile(file)
+	require.NoError(t, err)
+	var object T
+	require.NoError(t, yaml.UnmarshalStrict(text, &object), file)
+	return object
+}
+
+func TestExternalDNSOfAnyVersionFindsItsAnnotations(t *testing.T) {
+	const before, since = "external-dns.alpha.kubernetes.io/", "external-dns.kubernetes.io/"
+	classes, _ := filepath.Glob("classes/*.yaml")
+	ofRecipes, _ := filepath.Glob("*/class.yaml")
+	found := 0
+	for _, file := range append(classes, ofRecipes...) {
+		class, annotations := decode[v1alpha1.ListenerClass](t, file).Spec, map[string]string{}
+		maps.Copy(annotations, class.ServiceAnnotations)
+		for key, template := range class.ServiceAnnotationTemplates {
+			annotations[key] = string(template)
+		}
+		for key := range annotations {
+			if _, name, _ := strings.Cut(key, "/"); key == before+name || key == since+name {
+				found++
+				assert.Equal(t, annotations[before+name], annotations[since+name], "%s needs %s under both prefixes", file, name)
+			}
+		}
+	}
+	assert.Positive(t, found)
+}
+
+func TestEKSClasses(t *testing.T) {
+	const aws = "service.beta.kubernetes.io/aws-load-balancer-"
+	own, shared := decode[v1alpha1.ListenerClass](t, "classes/eks.yaml").Spec, decode[v1alpha1.ListenerClass](t, "classes/eks-shared.yaml").Spec
+	for _, class := range []v1alpha1.ListenerClassSpec{own, shared} {
+		assert.Equal(t, new("service.k8s.aws/nlb"), class.LoadBalancerClass)
+		assert.Subset(t, class.ServiceAnnotations, map[string]string{
+			aws + "scheme":                  "internet-facing",
+			aws + "attributes":              "load_balancing.cross_zone.enabled=true",
+			aws + "target-group-attributes": "preserve_client_ip.enabled=false",
+		})
+		hasNodePorts := class.LoadBalancerAllocateNodePorts == nil || *class.LoadBalancerAllocateNodePorts
+		assert.Equal(t, map[bool]string{true: "instance", false: "ip"}[hasNodePorts], class.ServiceAnnotations[aws+"nlb-target-type"])
+	}
+	const ranges, rulesOfASecurityGroup = 2, 60
+	require.NotNil(t, shared.SharedLoadBalancer)
+	require.NotZero(t, shared.SharedLoadBalancer.PortsPerBalancer, "the default is too many")
+	assert.LessOrEqual(t, int(shared.SharedLoadBalancer.PortsPerBalancer)*ranges, rulesOfASecurityGroup)
+}
+
+// A pod has no endpoint before it has its address.
+func TestKubeVIPClassDoesNotWaitForEndpoints(t *testing.T) {
+	class := decode[v1alpha1.ListenerClass](t, "classes/kube-vip.yaml").Spec
+	assert.Equal(t, "true", class.ServiceAnnotations["kube-vip.io/allow-reconcile-without-endpoints"])
+	assert.Equal(t, "Cluster", class.ServiceExternalTrafficPolicy, "kube-vip ignores the annotation with Local")
+}
+
+func TestSourceRangesLeaveNoWayAround(t *testing.T) {
+	assert.Equal(t, new(false), decode[v1alpha1.ListenerClass](t, "classes/source-ranges.yaml").Spec.LoadBalancerAllocateNodePorts)
+}
+
+func TestVeleroPolicySkipsListenerVolumesAlone(t *testing.T) {
+	policies := slices.Collect(maps.Values(decode[corev1.ConfigMap](t, "velero/volume-policy.yaml").Data))
+	require.Len(t, policies, 1, "Velero refuses a ConfigMap with more keys")
+	assert.YAMLEq(t, "{version: v1, volumePolicies: [{conditions: {csi: {driver: "+v1alpha1.DriverName+"}}, action: {type: skip}}]}", policies[0])
 }

@@ -29,7 +29,9 @@ texts_in() {
 section() { printf '\n======== %s ========\n\n' "$1" && cat "$2"; }
 
 echo "These programs of listener-csi contain the following software of others, under the terms that follow each name."
-section "Go $(go env GOVERSION): LICENSE" "$(go env GOROOT)/LICENSE"
+# Homebrew and Debian move Go's own copy out of GOROOT. The Go project's modules have the same text.
+go mod download golang.org/x/sys
+section "Go $(go env GOVERSION): LICENSE" "$(go list -m -f '{{.Dir}}' golang.org/x/sys)/LICENSE"
 
 # A package may have a licence of its own, in any directory between itself and the root of its module.
 linked "$@" | while IFS='|' read -r module root directory; do

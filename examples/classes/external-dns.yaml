@@ -8,4 +8,6 @@ spec:
   serviceType: LoadBalancer
   advertisedHost: "{listener}.{namespace}.db.example.com"
   serviceAnnotationTemplates:
+    # ExternalDNS reads only the first key from 0.22 on, and only the second before that.
+    external-dns.kubernetes.io/hostname: "{listener}.{namespace}.db.example.com"
     external-dns.alpha.kubernetes.io/hostname: "{listener}.{namespace}.db.example.com"

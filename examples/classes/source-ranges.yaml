@@ -7,6 +7,8 @@ metadata:
 spec:
   serviceType: LoadBalancer
   sharedLoadBalancer: {firstPort: 20000, lastPort: 20999}
+  # The ranges do not cover node ports. If your load balancer needs those, remove this line and shut them in the nodes' firewall.
+  loadBalancerAllocateNodePorts: false
   serviceOverrides:
     spec:
       loadBalancerSourceRanges: [192.0.2.0/24, 198.51.100.0/24]

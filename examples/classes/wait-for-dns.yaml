@@ -10,4 +10,6 @@ spec:
   waitForDNS: true
   advertisedHost: "{listener}.{namespace}.dns.example.com"
   serviceAnnotationTemplates:
+    # ExternalDNS reads only the first key from 0.22 on, and only the second before that.
+    external-dns.kubernetes.io/hostname: "{listener}.{namespace}.dns.example.com"
     external-dns.alpha.kubernetes.io/hostname: "{listener}.{namespace}.dns.example.com"

@@ -14,5 +14,7 @@ spec:
   sharedLoadBalancer: {firstPort: 20000, lastPort: 20049}
   advertisedHost: "{pod}.{namespace}.hbase.example.com"
   serviceAnnotationTemplates:
+    # ExternalDNS reads only the first key from 0.22 on, and only the second before that.
+    external-dns.kubernetes.io/hostname: "*.{namespace}.hbase.example.com"
     external-dns.alpha.kubernetes.io/hostname: "*.{namespace}.hbase.example.com"
   waitForDNS: true
