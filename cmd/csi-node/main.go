@@ -27,7 +27,7 @@ func main() {
 	flag.StringVar(&options.NodeName, "node-name", "", "the name of this node (required)")
 	flag.StringVar(&options.KubeletDir, "kubelet-dir", "/var/lib/kubelet", "kubelet's --root-dir, mounted at the same path")
 	podUID := flag.String("pod-uid", "", "the UID of this pod, to check --kubelet-dir with")
-	healthAddress := flag.String("health-probe-bind-address", ":8081", "where to serve /healthz")
+	healthAddress := flag.String("health-probe-bind-address", ":8081", "where to serve /healthz and /readyz")
 	printVersion := flag.Bool("version", false, "print the version, and exit")
 	logging.AddFlags(flag.CommandLine)
 	flag.Parse()
@@ -69,11 +69,12 @@ func run(options csi.Options, podUID, healthAddress string) error {
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	health := http.NewServeMux()
-	health.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
+	options.Probes = http.NewServeMux()
+	// /healthz checks nothing more, because a restart would not bring the API server back.
+	options.Probes.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
 	failed := make(chan error, 2)
 	go func() {
-		failed <- (&http.Server{Addr: healthAddress, Handler: health, ReadHeaderTimeout: 5 * time.Second}).ListenAndServe()
+		failed <- (&http.Server{Addr: healthAddress, Handler: options.Probes, ReadHeaderTimeout: 5 * time.Second}).ListenAndServe()
 	}()
 	go func() { failed <- csi.Run(ctx, config, options) }()
 	klog.InfoS("Starting", "version", version.Number, "node", options.NodeName, "kubeletDir", options.KubeletDir)

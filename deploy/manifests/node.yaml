@@ -71,6 +71,11 @@ spec:
             requests:
               cpu: 5m
               memory: 32Mi
+          # A plugin that cannot watch is not ready, so a bad rollout stops at its first nodes.
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 2
           securityContext:
             # kubelet's directories are root's. The capabilities remove what a pod has left in its volume.
             runAsUser: 0

@@ -25,7 +25,7 @@ func Watches(next http.RoundTripper) http.RoundTripper { return transport{next} 
 type transport struct{ next http.RoundTripper }
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Query().Get("watch") != "true" {
+	if !isWatch(request) {
 		return t.next.RoundTrip(request)
 	}
 	var logged time.Time
@@ -48,6 +48,8 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 	}
 }
+
+func isWatch(request *http.Request) bool { return request.URL.Query().Get("watch") == "true" }
 
 // isAway reports whether a request has not reached an API server, or only the load balancer in front of it. An API server that
 // answers, even to say that it is overloaded, is left to the informer's own pauses.

@@ -33,8 +33,8 @@ func Inspect(dir string) (complete bool, bootID string) {
 // listener.json lists every address, member and port, so a generation with extra ones has a different listener.json.
 // surplus is the result of surplusLinks.
 func isCurrent(root *os.Root, t tree, surplus []string) bool {
-	generation, err := root.Readlink(dataLink)
-	if err != nil || !strings.HasPrefix(generation, ourPrefix) || strings.Contains(generation, "/") {
+	generation, isOurs := currentGeneration(root)
+	if !isOurs {
 		return false
 	}
 	for name, want := range t.files {
@@ -51,12 +51,35 @@ func isCurrent(root *os.Root, t tree, surplus []string) bool {
 	return target == t.defaultLink
 }
 
+// currentGeneration returns where the link ..data leads, and whether that is the name of a generation.
+func currentGeneration(root *os.Root) (name string, isOurs bool) {
+	name, _ = root.Readlink(dataLink)
+	return name, strings.HasPrefix(name, ourPrefix) && !strings.Contains(name, "/")
+}
+
+// leftoversIn returns the sorted names of the leftovers, or of some of them if a pod has made a great many.
+func leftoversIn(root *os.Root) (names []string, err error) {
+	current, _ := currentGeneration(root)
+	for entry, failure := range Entries(root, ".") {
+		if err = failure; err != nil || len(names) == maxLeftovers {
+			break
+		}
+		if strings.HasPrefix(entry.Name(), ourPrefix) && entry.Name() != current {
+			names = append(names, entry.Name())
+		}
+	}
+	slices.Sort(names)
+	return names, err
+}
+
 // surplusLinks returns our links at the root of the volume that t has no file for.
 func surplusLinks(root *os.Root, t tree) []string {
 	var surplus []string
-	entries, _ := fs.ReadDir(root.FS(), ".") // If this fails, so does the write that follows.
-	for _, e := range entries {
-		if slices.Contains(t.topLinks, e.Name()) {
+	for e, err := range Entries(root, ".") {
+		if err != nil || len(surplus) == maxLeftovers { // After an error, the write that follows fails too.
+			break
+		}
+		if e.Type() != fs.ModeSymlink || slices.Contains(t.topLinks, e.Name()) {
 			continue
 		}
 		if target, err := root.Readlink(e.Name()); err == nil && target == path.Join(dataLink, e.Name()) {

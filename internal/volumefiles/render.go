@@ -7,6 +7,7 @@
 //	default-address -> ..data/default-address -> addresses/<first address>
 //	listener.env -> ..data/listener.env, and so on
 //	run                           the launcher, which is the same for all generations
+//	..namespace                   the pod's namespace, for a plugin that has restarted
 //
 // The pod can write to its volume and we are root, so every access goes through os.Root, and nothing found
 // there is trusted.

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/listener-csi/listener-csi/internal/volumecontent"
@@ -90,13 +89,7 @@ func fill(root *os.Root, generation string, t tree) error {
 		if err := root.MkdirAll(path.Dir(name), dirMode); err != nil {
 			return err
 		}
-		// O_EXCL, so that a FIFO which the pod has slipped in cannot block us.
-		file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
-		if err != nil {
-			return err
-		}
-		_, err = file.Write(content)
-		if err = errors.Join(err, file.Close()); err != nil {
+		if err := create(root, name, content); err != nil {
 			return err
 		}
 	}
@@ -104,6 +97,16 @@ func fill(root *os.Root, generation string, t tree) error {
 		return nil
 	}
 	return root.Symlink(t.defaultLink, path.Join(generation, volumecontent.DefaultAddress))
+}
+
+func create(root *os.Root, name string, content []byte) error {
+	// O_EXCL, so that a FIFO which the pod has slipped in cannot block us.
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
 }
 
 // link makes name a symbolic link to target in one step, whatever name is now. In a volume that Stackable's plugin
@@ -142,21 +145,13 @@ func Sweep(dir string, due []string) (leftovers []string, err error) {
 		return due, err
 	}
 	defer root.Close()
-	entries, err := fs.ReadDir(root.FS(), ".")
-	current, _ := root.Readlink(dataLink) // Without the link, no generation is current.
-	for _, e := range entries {
-		name := e.Name()
-		if !strings.HasPrefix(name, ourPrefix) || name == current {
-			continue
+	current, _ := currentGeneration(root)
+	r := remover{root: root}
+	for _, name := range due {
+		if strings.HasPrefix(name, ourPrefix) && name != current {
+			err = errors.Join(err, r.removeAll(name))
 		}
-		if _, isDue := slices.BinarySearch(due, name); isDue { // due is sorted, because ReadDir sorts.
-			failure := root.RemoveAll(name)
-			if failure == nil {
-				continue
-			}
-			err = errors.Join(err, failure)
-		}
-		leftovers = append(leftovers, name)
 	}
-	return leftovers, err
+	leftovers, failure := leftoversIn(root)
+	return leftovers, errors.Join(err, failure)
 }

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/listener-csi/listener-csi/internal/volumefiles"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -30,7 +31,8 @@ func mountedVolumes(podsDir string) []volume {
 			continue
 		}
 		pod, _, _ := strings.Cut(name, "/")
-		volumes = append(volumes, volume{target: filepath.Join(podsDir, path.Dir(name), "mount"), handle: record.VolumeHandle, pod: types.UID(pod)})
+		target := filepath.Join(podsDir, path.Dir(name), "mount")
+		volumes = append(volumes, volume{target: target, handle: record.VolumeHandle, pod: types.UID(pod), namespace: volumefiles.Namespace(target)})
 	}
 	return volumes
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"path/filepath"
 	"syscall"
 	"time"
@@ -16,7 +17,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"k8s.io/client-go/rest"
-	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	registration "k8s.io/kubelet/pkg/apis/pluginregistration/v1"
 
@@ -32,7 +32,8 @@ type Options struct {
 	KubeletDir string // at the same path as on the host
 	BootID     string // of the running kernel, as kubelet reports it in the Node
 	Version    string
-	Launcher   string // the path of the program that is copied into the volumes that ask for it
+	Launcher   string         // the path of the program that is copied into the volumes that ask for it
+	Probes     *http.ServeMux // gets the path /readyz
 }
 
 // patience holds the plugin's time limits. The first three apply to a NodePublishVolume call.
@@ -49,10 +50,13 @@ type patience struct {
 	// reader is the least time for which replaced files stay. A reader may have followed the old link, and not yet
 	// opened its file.
 	reader time.Duration
+	// foreign is the time between two looks at what pods have stored in their volumes.
+	foreign time.Duration
 }
 
 var usualPatience = patience{
 	address: 110 * time.Second, controller: 45 * time.Second, reboot: reboot.Hold, subPath: 10 * time.Second, reader: time.Second,
+	foreign: 30 * time.Second,
 }
 
 // Run serves kubelet until ctx ends.
@@ -64,12 +68,13 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	return run(ctx, source, options, usualPatience)
 }
 
-func run(ctx context.Context, source toolscache.ListerWatcher, options Options, patience patience) error {
+func run(ctx context.Context, source source, options Options, patience patience) error {
 	options.KubeletDir = filepath.Clean(options.KubeletDir)
 	v, err := newVolumes(source, options, patience)
 	if err != nil {
 		return err
 	}
+	options.Probes.Handle("/readyz", readiness(v.whyNotReady))
 	// Stackable's plugin uses the same two paths, so our sockets replace any that it has left behind.
 	endpoint := filepath.Join(options.KubeletDir, "plugins", v1alpha1.DriverName, "csi.sock")
 	registry := filepath.Join(options.KubeletDir, "plugins_registry", v1alpha1.DriverName+"-reg.sock")
@@ -78,7 +83,7 @@ func run(ctx context.Context, source toolscache.ListerWatcher, options Options, 
 	refused := make(chan error, 1)
 	// kubelet opens a connection for each call, and the default buffers would cost 64 KiB for each pod that waits.
 	server := grpc.NewServer(grpc.UnaryInterceptor(logCall), grpc.ReadBufferSize(0), grpc.WriteBufferSize(0))
-	spec.RegisterIdentityServer(server, identity{version: options.Version})
+	spec.RegisterIdentityServer(server, identity{version: options.Version, whyNotReady: v.whyNotReady})
 	spec.RegisterNodeServer(server, &node{options: options, patience: patience, volumes: v})
 	registration.RegisterRegistrationServer(server, registrar{endpoint: endpoint, refused: refused})
 

@@ -120,12 +120,12 @@ func TestKubeletDir(t *testing.T) {
 		k := newKubelet(t)
 		lengthen(k, longest+1)
 		k.makeSocketDirs()
-		err := run(k.ctx(), k.api, k.options, k.patience)
+		err := k.run()
 		require.ErrorContains(t, err, "kubeletDir")
 		assert.ErrorContains(t, err, fmt.Sprintf("at most %d characters", longest))
 	})
 	t.Run("not kubelet's", func(t *testing.T) {
 		k := newKubelet(t)
-		assert.ErrorContains(t, run(k.ctx(), k.api, k.options, k.patience), "kubeletDir")
+		assert.ErrorContains(t, k.run(), "kubeletDir")
 	})
 }

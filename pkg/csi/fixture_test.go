@@ -3,11 +3,12 @@ package csi
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -58,28 +59,38 @@ func newKubelet(t *testing.T) *kubelet {
 	return &kubelet{
 		t: t, api: cachetesting.NewFakeControllerSource(),
 		options:  Options{NodeName: "node-a", KubeletDir: dir, BootID: "boot-1", Version: "1.2.3"},
-		patience: patience{address: time.Hour, controller: time.Hour, reboot: time.Hour, subPath: time.Hour, reader: 200 * time.Millisecond},
+		patience: patience{address: time.Hour, controller: time.Hour, reboot: time.Hour, subPath: time.Hour, reader: 200 * time.Millisecond, foreign: time.Hour},
 	}
 }
 
 // apiDown is an API server that cannot be reached.
-var apiDown = &toolscache.ListWatch{
-	ListWithContextFunc: func(context.Context, metav1.ListOptions) (runtime.Object, error) {
-		return nil, errors.New("connection refused")
+var apiDown = source{
+	objects: &toolscache.ListWatch{
+		ListWithContextFunc:  func(context.Context, metav1.ListOptions) (runtime.Object, error) { return nil, syscall.ECONNREFUSED },
+		WatchFuncWithContext: func(context.Context, metav1.ListOptions) (watch.Interface, error) { return nil, syscall.ECONNREFUSED },
 	},
-	WatchFuncWithContext: func(context.Context, metav1.ListOptions) (watch.Interface, error) {
-		return nil, errors.New("connection refused")
-	},
+	watchErr: func() error { return syscall.ECONNREFUSED },
 }
 
-func (k *kubelet) start() *kubelet { return k.startWith(k.api) }
+func (k *kubelet) source() source {
+	return source{objects: k.api, watchErr: func() error { return nil }}
+}
+
+// run runs a plugin until it ends.
+func (k *kubelet) run() error {
+	k.options.Probes = http.NewServeMux()
+	return run(k.ctx(), k.source(), k.options, k.patience)
+}
+
+func (k *kubelet) start() *kubelet { return k.startWith(k.source()) }
 
 // startWith starts a plugin in place of the one that runs, if any, and connects as kubelet does.
-func (k *kubelet) startWith(source toolscache.ListerWatcher) *kubelet {
+func (k *kubelet) startWith(source source) *kubelet {
 	if k.stop != nil {
 		require.NoError(k.t, k.stop())
 	}
 	k.makeSocketDirs()
+	k.options.Probes = http.NewServeMux()
 	ctx, cancel := context.WithCancel(k.t.Context())
 	ended := inBackground(func() error { return run(ctx, source, k.options, k.patience) })
 	stop := sync.OnceValue(func() error { cancel(); return <-ended })

@@ -16,7 +16,8 @@ import (
 type identity struct {
 	spec.UnimplementedIdentityServer
 
-	version string
+	version     string
+	whyNotReady func() error
 }
 
 func (i identity) GetPluginInfo(context.Context, *spec.GetPluginInfoRequest) (*spec.GetPluginInfoResponse, error) {
@@ -31,9 +32,8 @@ func (identity) GetPluginCapabilities(context.Context, *spec.GetPluginCapabiliti
 	}}}, nil
 }
 
-// Probe always reports ready. It does not check the API server, because running pods keep their files without it.
-func (identity) Probe(context.Context, *spec.ProbeRequest) (*spec.ProbeResponse, error) {
-	return &spec.ProbeResponse{Ready: wrapperspb.Bool(true)}, nil
+func (i identity) Probe(context.Context, *spec.ProbeRequest) (*spec.ProbeResponse, error) {
+	return &spec.ProbeResponse{Ready: wrapperspb.Bool(i.whyNotReady() == nil)}, nil
 }
 
 // registrar introduces the plugin to kubelet, which is otherwise the job of a sidecar.

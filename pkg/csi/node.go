@@ -122,9 +122,13 @@ func (n *node) await(ctx context.Context, v volume, haveFiles bool) error {
 // patienceFor returns how long a publish may wait, and what to tell kubelet if it waits in vain. object is the pod's
 // PodListeners, or nil.
 func (n *node) patienceFor(object *v1alpha1.PodListeners, hadObject bool) (limit time.Duration, why string) {
-	switch {
+	switch blind := n.volumes.whyNotReady(); {
 	case object == nil && hadObject:
 		return 0, "the pod is gone"
+	case blind != nil && object == nil: // The controller may well have answered.
+		return n.patience.controller, blind.Error()
+	case blind != nil:
+		return n.patience.address, blind.Error()
 	case object == nil:
 		return n.patience.controller, noAnswer
 	}

@@ -2,6 +2,7 @@ package csi
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -121,11 +122,12 @@ func TestPublishSaysWhyItGivesUp(t *testing.T) {
 	} {
 		t.Run(row.name, func(t *testing.T) {
 			k := newKubelet(t)
-			k.patience = row.patience
+			k.patience.address, k.patience.controller = row.patience.address, row.patience.controller
 			if row.object != nil {
 				k.api.Add(row.object)
 			}
-			requireStatus(t, k.start().publish(), codes.Unavailable, row.message)
+			k.start().awaitReadiness(http.StatusOK, "")
+			requireStatus(t, k.publish(), codes.Unavailable, row.message)
 			assert.NoDirExists(t, k.target("vol"))
 		})
 	}

@@ -8,7 +8,10 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
+
+	"github.com/listener-csi/listener-csi/internal/volumefiles"
 )
 
 // subPaths are the parts of one volume that its pod's containers have mounted with subPath or subPathExpr.
@@ -91,20 +94,14 @@ func (s subPaths) uses(root *os.Root, name string) (bool, error) {
 		return false, err
 	case slices.ContainsFunc(s.mounted, func(mounted fs.FileInfo) bool { return os.SameFile(mounted, info) }):
 		return true, nil
-	case !info.IsDir():
+	case !info.IsDir() || strings.Count(name, "/") == volumefiles.MaxDepth:
 		return false, nil
 	}
-	// O_DIRECTORY, so that a FIFO which the pod has slipped in cannot block us.
-	dir, err := root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
-	if err != nil {
-		return false, err
-	}
-	children, err := dir.Readdirnames(0)
-	if err = errors.Join(err, dir.Close()); err != nil {
-		return false, err
-	}
-	for _, child := range children {
-		if used, err := s.uses(root, path.Join(name, child)); used || err != nil {
+	for child, err := range volumefiles.Entries(root, name) {
+		if err != nil {
+			return false, err
+		}
+		if used, err := s.uses(root, path.Join(name, child.Name())); used || err != nil {
 			return used, err
 		}
 	}

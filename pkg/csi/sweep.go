@@ -12,8 +12,8 @@ import (
 // replaced, and the next one removes them, so readers have at least vs.patience.reader to finish. A new write does not postpone
 // the sweep, or old files would pile up while an address keeps changing.
 //
-// Nothing tells us when a container unmounts its files. They are found by the sweep that runs when kubelet next repeats
-// its publish call.
+// Nothing tells us when a container unmounts its files. They are found by the sweep that follows the next look for foreign
+// data, or kubelet's next publish call.
 func (vs *volumes) sweep(target string, t *tracked) error {
 	if left := vs.patience.reader - time.Since(t.swept); left > 0 {
 		vs.queue.AddAfter(target, left)

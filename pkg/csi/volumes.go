@@ -31,27 +31,37 @@ type volume struct {
 	target    string
 	handle    string
 	pod       types.UID
-	namespace string // unknown until kubelet has published the volume to this process
+	namespace string // empty for a volume without a note of it, until kubelet repeats its publish call
 }
 
 // tracked is a volume whose files we keep current.
 type tracked struct {
-	volume // guarded by volumes.mu
+	volume         // guarded by volumes.mu
+	published bool // whether kubelet has published it to this process; guarded likewise
 
 	// owesPublishLine is set from kubelet's first call for a new volume until one of its calls succeeds.
 	owesPublishLine atomic.Bool
 
 	disk      sync.Mutex // held while the directory is written; guards the fields below
 	shown     summary
+	ours      volumefiles.Ours
 	swept     time.Time
 	leftovers []string // replaced, unmounted files that the last sweep found, and the next one removes
 	removed   bool
 }
 
+// isGone reports whether the volume has been unpublished, or has no directory. The caller holds t.disk.
+func (t *tracked) isGone(target string) bool {
+	_, err := os.Lstat(target)
+	return t.removed || errors.Is(err, fs.ErrNotExist)
+}
+
 // volumes keeps the files of this node's volumes in step with their PodListeners.
 type volumes struct {
 	podsDir  string
-	launcher string // see Options
+	nodeName string
+	launcher string       // see Options
+	watchErr func() error // see source
 	informer toolscache.SharedIndexInformer
 	queue    workqueue.TypedRateLimitingInterface[string] // of targets
 
@@ -62,17 +72,18 @@ type volumes struct {
 	changed  chan struct{}
 }
 
-func newVolumes(source toolscache.ListerWatcher, options Options, patience patience) (*volumes, error) {
+func newVolumes(source source, options Options, patience patience) (*volumes, error) {
 	vs := &volumes{
-		podsDir: filepath.Join(options.KubeletDir, "pods"), launcher: options.Launcher,
+		podsDir: filepath.Join(options.KubeletDir, "pods"), nodeName: options.NodeName, launcher: options.Launcher, watchErr: source.watchErr,
 		patience: patience, byTarget: map[string]*tracked{}, changed: make(chan struct{}),
 		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, 2*time.Second)),
-		informer: toolscache.NewSharedIndexInformer(source, &v1alpha1.PodListeners{}, 0, toolscache.Indexers{
+		informer: toolscache.NewSharedIndexInformer(source.objects, &v1alpha1.PodListeners{}, 0, toolscache.Indexers{
 			byName: func(object any) ([]string, error) { return []string{object.(*v1alpha1.PodListeners).Name}, nil },
 		}),
 	}
 	for _, v := range mountedVolumes(vs.podsDir) {
 		vs.byTarget[v.target] = &tracked{volume: v}
+		vs.byTarget[v.target].ours.Inherit(v.target)
 	}
 	_, err := vs.informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc: vs.onChange, DeleteFunc: vs.onChange, UpdateFunc: func(_, object any) { vs.onChange(object) },
@@ -91,6 +102,7 @@ func (vs *volumes) run(ctx context.Context) {
 			}
 		})
 	}
+	running.Go(func() { vs.keepTrimming(ctx) })
 	vs.informer.RunWithContext(ctx)
 	vs.queue.ShutDown()
 	running.Wait()
@@ -147,7 +159,7 @@ func (vs *volumes) lookUp(v volume) (*v1alpha1.PodListeners, *volumefiles.Conten
 func (vs *volumes) wasPublished(target string) bool {
 	vs.mu.Lock()
 	defer vs.mu.Unlock()
-	return vs.byTarget[target] != nil && vs.byTarget[target].namespace != ""
+	return vs.byTarget[target] != nil && vs.byTarget[target].published
 }
 
 // publish writes a volume's files if it has an entry, and keeps them current from now on. isNew is false if kubelet
@@ -159,7 +171,7 @@ func (vs *volumes) publish(v volume, isNew bool) error {
 		t = &tracked{}
 		vs.byTarget[v.target] = t
 	}
-	t.volume = v
+	t.volume, t.published = v, true
 	vs.mu.Unlock()
 	// If this call fails, the queue may write the files before kubelet calls again. That call will not count as new.
 	if isNew {
@@ -191,13 +203,13 @@ func (vs *volumes) unpublish(target string) error {
 	delete(vs.byTarget, target)
 	vs.mu.Unlock()
 	if t == nil {
-		return os.RemoveAll(target)
+		return volumefiles.RemoveVolume(target)
 	}
 	t.disk.Lock()
 	defer t.disk.Unlock()
 	t.removed = true
 	t.shown.logger(target).Info("Unpublished volume")
-	return os.RemoveAll(target)
+	return volumefiles.RemoveVolume(target)
 }
 
 func (vs *volumes) work() bool {
@@ -228,7 +240,7 @@ func (vs *volumes) refresh(target string) error {
 
 	t.disk.Lock()
 	defer t.disk.Unlock()
-	if _, err := os.Lstat(target); t.removed || errors.Is(err, fs.ErrNotExist) {
+	if t.isGone(target) {
 		return nil // Only a publish makes the directory.
 	}
 	sweepErr := vs.sweep(target, t) // Sweep first, because that may free the disk space that the write needs.
@@ -254,6 +266,9 @@ func (vs *volumes) write(v volume, t *tracked) error {
 	if changed {
 		vs.queue.AddAfter(v.target, vs.patience.reader)
 	}
+	if changed || err == nil {
+		t.ours.Wrote(content, vs.launcher)
+	}
 	if err != nil {
 		return err
 	}
@@ -262,7 +277,7 @@ func (vs *volumes) write(v volume, t *tracked) error {
 		logWrite(v.target, t.shown, shown)
 	}
 	t.shown = shown
-	return launcherErr
+	return errors.Join(launcherErr, volumefiles.NoteNamespace(v.target, v.namespace))
 }
 
 func (vs *volumes) copyLauncher(target string, content *volumefiles.Content) error {

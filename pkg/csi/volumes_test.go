@@ -137,8 +137,21 @@ func TestPodListenersOfAnotherNamespaceIsIgnored(t *testing.T) {
 		require.NoError(t, k.stop())
 		assert.Equal(t, "192.0.2.1", k.address("vol"))
 	})
-	t.Run("after a restart, before kubelet has named the namespace", func(t *testing.T) {
+	t.Run("after a restart, while the pod has none of its own", func(t *testing.T) {
 		k := published(t, "192.0.2.1")
+		k.api.Delete(podListeners())
+		k.api.Add(forged())
+		k.start().catchUp()
+		require.NoError(t, k.stop())
+		require.Equal(t, "192.0.2.1", k.address("vol"))
+
+		k.api.Add(podListeners(entry("vol", "192.0.2.2")))
+		k.start().awaitAddress("192.0.2.2") // with no call from kubelet
+	})
+	t.Run("in a volume without a note, before kubelet has named the namespace", func(t *testing.T) {
+		k := published(t, "192.0.2.1")
+		require.NoError(t, k.stop())
+		require.NoError(t, os.Remove(k.target("vol", "..namespace")))
 		k.api.Add(forged())
 		for i := range 200 { // A long list must not let the forgery be seen alone.
 			other := podListeners()

@@ -11,21 +11,29 @@ import (
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
+// source is where the PodListeners come from.
+type source struct {
+	objects  toolscache.ListerWatcher
+	watchErr func() error // nil while a watch is open, and otherwise why none is
+}
+
 // podListenersOf lists and watches the PodListeners of one node. That is all that the plugin asks of the API server.
-func podListenersOf(config *rest.Config, node string) (toolscache.ListerWatcher, error) {
+func podListenersOf(config *rest.Config, node string) (source, error) {
 	scheme := runtime.NewScheme()
 	if err := v1alpha1.AddToScheme(scheme); err != nil {
-		return nil, err
+		return source{}, err
 	}
 	config = rest.CopyConfig(config)
-	config.Wrap(reconnect.Watches)
+	monitor := &reconnect.Monitor{}
+	config.Wrap(monitor.Watches)
 	config.APIPath, config.GroupVersion = "/apis", &v1alpha1.GroupVersion
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	client, err := rest.RESTClientFor(config)
 	if err != nil {
-		return nil, err
+		return source{}, err
 	}
-	return toolscache.NewFilteredListWatchFromClient(client, "podlisteners", metav1.NamespaceAll, func(options *metav1.ListOptions) {
+	objects := toolscache.NewFilteredListWatchFromClient(client, "podlisteners", metav1.NamespaceAll, func(options *metav1.ListOptions) {
 		options.LabelSelector = v1alpha1.LabelNode + "=" + v1alpha1.LabelValue(node)
-	}), nil
+	})
+	return source{objects: objects, watchErr: monitor.Err}, nil
 }

@@ -44,6 +44,11 @@ spec:
           ports:
             - {name: health, containerPort: 8081}
           {{- include "listener.container" (list . .Values.node) | nindent 10 }}
+          # A plugin that cannot watch is not ready, so a bad rollout stops at its first nodes.
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 2
           securityContext:
             # kubelet's directories are root's. The capabilities remove what a pod has left in its volume.
             runAsUser: 0
