@@ -40,16 +40,15 @@ func TestRolloutOfANodePluginThatMayNotWatchStopsAtOneNode(t *testing.T) {
 		s.Create(testcluster.OnNode(node, testcluster.Server(node, testcluster.Inline(nodePort))))
 		pods[node] = s.AwaitPod(node)
 	}
-	allow := func(verbs string) {
-		system.Kubectl("patch", "clusterrole", "listener-csi-node", "--type=json", "--patch", `[{"op": "replace", "path": "/rules/0/verbs", "value": `+verbs+`}]`)
+	runAs := func(account string) {
+		system.Kubectl("patch", "daemonset", "listener-csi-node", "--patch", `{"spec": {"template": {"spec": {"serviceAccountName": "`+account+`"}}}}`)
 	}
 	mend := sync.OnceFunc(func() {
-		allow(`["list", "watch"]`)
+		runAs("listener-csi-node")
 		require.NoError(t, testcluster.AwaitInstallation())
 	})
 	defer mend()
-	allow(`["list"]`)
-	system.Kubectl("rollout", "restart", "daemonset/listener-csi-node")
+	runAs("default")
 
 	// awaitStop returns the node of the one new plugin.
 	awaitStop := func() (node string) {
@@ -71,8 +70,9 @@ func TestRolloutOfANodePluginThatMayNotWatchStopsAtOneNode(t *testing.T) {
 	}
 	node := awaitStop()
 	s.Reach(node)
+	require.Len(t, testcluster.VolumeDirs(pods[node]), 1)
 	s.Delete(pods[node])
-	s.AwaitNothingLeft(pods[node])
+	s.Eventually(func(c *assert.CollectT) { assert.Empty(c, testcluster.VolumeDirs(pods[node])) })
 	assert.Equal(t, node, awaitStop())
 
 	mend()
