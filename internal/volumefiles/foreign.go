@@ -1,6 +1,7 @@
 package volumefiles
 
 import (
+	"cmp"
 	"io/fs"
 	"iter"
 	"os"
@@ -25,6 +26,8 @@ type Ours struct {
 	launcher int64    // the size of the launcher, if the content asks for it
 	// room is the most that a leftover can take. We no longer know its files, but a subPath mount may keep it for good.
 	room int64
+	// trimming is set between the turns of one removal.
+	trimming bool
 }
 
 // Wrote notes that the volume now shows c. launcher is the path of the program that CopyLauncher copies.
@@ -64,27 +67,30 @@ func (o *Ours) Trim(dir string) (trimmed, unfinished bool, err error) {
 		return false, false, unlessGone(err)
 	}
 	defer root.Close()
-	var total int64
-	for f := range o.foreignIn(root) {
-		if total += min(f.space, ForeignLimit+1); total > ForeignLimit {
-			break
-		}
-	}
-	if total <= ForeignLimit {
+	if !o.trimming && !o.isOverLimit(root) {
 		return false, false, nil
 	}
 	r := remover{root: root, truncate: true}
 	for f := range o.foreignIn(root) {
 		if f.keep == 0 || truncate(root, f.name, f.keep) != nil {
-			if failure := r.removeAll(f.name); err == nil {
-				err = failure
-			}
+			err = cmp.Or(err, r.removeAll(f.name))
 		}
-		if r.removals >= removalsPerTurn {
-			return true, err == nil, err
+		if r.unfinished {
+			break
 		}
 	}
-	return true, r.unfinished && err == nil, err
+	o.trimming = r.unfinished && err == nil
+	return true, o.trimming, err
+}
+
+func (o *Ours) isOverLimit(root *os.Root) bool {
+	var total int64
+	for f := range o.foreignIn(root) {
+		if total += min(f.space, ForeignLimit+1); total > ForeignLimit {
+			return true
+		}
+	}
+	return false
 }
 
 // expected describes one of our own files, directories or links.

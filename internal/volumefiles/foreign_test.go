@@ -187,11 +187,12 @@ func TestReplacedFilesAreOursUntilThePodFillsThem(t *testing.T) {
 	requireContract(t, v.dir, *v.content.Entry)
 }
 
+// The last turn has less than the limit left.
 func TestAGreatManyFilesGoInSeveralTurns(t *testing.T) {
 	v := newPodsVolume(t)
 	want := v.sizes()
 	v.append("many/first", 0)
-	for i := range removalsPerTurn + 1000 {
+	for i := range removalsPerTurn + 10 {
 		require.NoError(t, os.Link(v.path("many/first"), v.path(fmt.Sprint("many/", i))))
 	}
 	assert.Equal(t, 2, v.trim())
