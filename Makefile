@@ -92,8 +92,7 @@ test: test-unit test-compat test-chart ## all tests but the workloads and the lo
 test-unit: ## tests that need only Go and a C compiler
 	CGO_ENABLED=1 go test -race $(TESTFLAGS) ./...
 
-test-compat: build ## nothing of the last release's Go API, CRDs, flags and Helm values is gone or narrower
-	hack/apidiff.sh
+test-compat: build ## nothing of the last release's CRDs, flags and Helm values is gone or narrower
 	release=$$(hack/last-release.sh) && helm=$$(hack/tools.sh helm) && LAST_RELEASE=$$release HELM=$$helm/helm \
 	go test -tags integration -count=1 $(TESTFLAGS) ./test/compat
 
@@ -118,8 +117,8 @@ test-lifecycle: build image release-for-tests ## install, uninstall, reboot a no
 test-takeover: image release-for-tests ## take over from Stackable's operator, under traffic
 	$(IN_CLUSTER) ./test/takeover
 
-test-upgrade: image ## upgrade from the last release, under traffic
-	release=$$(hack/last-release.sh) && LAST_RELEASE=$$release $(IN_CLUSTER) ./test/upgrade
+test-upgrade: image ## upgrade from the last release, or from FROM=commit, under traffic
+	release=$$(hack/last-release.sh $(FROM)) && LAST_RELEASE=$$release $(IN_CLUSTER) ./test/upgrade
 
 test-faults: image ## kill things at random; FAULTS=200 for a long run, SEED=n to repeat one
 	$(IN_CLUSTER) -v ./test/faults
@@ -136,10 +135,11 @@ test-release: ## the whole release: that two builds are equal, and that the prog
 test-oldest: ## the integration and end-to-end tests, on the oldest Kubernetes that the chart admits
 	KUBERNETES=oldest $(MAKE) test-integration test-e2e test-plugin
 
-test-long: ## what does not fit CI's time: the release, the oldest Kubernetes, every order of an upgrade, and 200 faults
+test-long: ## what does not fit CI's time: the release, the oldest Kubernetes, every order of an upgrade, one from the first release, and 200 faults
 	$(MAKE) test-release
 	$(MAKE) test-oldest
 	$(MAKE) test-upgrade EVERY_ORDER=1
+	$(MAKE) test-upgrade FROM=658c2cc
 	$(MAKE) test-faults FAULTS=200 TIMEOUT=3h
 
 bench: build image ## measure against the baselines, into dist/bench

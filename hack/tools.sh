@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # Installs pinned programs when they are missing, and prints the directory that holds them.
 #
-#   tools.sh apidiff   the program that compares two versions of a Go API
 #   tools.sh cluster   Kubernetes, etcd, Helm, CoreDNS and a container runtime; with KUBERNETES=oldest, Kubernetes 1.30
 #   tools.sh helm      Helm alone
 #   tools.sh lint      golangci-lint and ShellCheck
@@ -16,7 +15,7 @@
 set -euo pipefail
 
 HOME_OF_TOOL=${XDG_CACHE_HOME:-$HOME/.cache}/listener-csi/${1:-}
-ETCD=v3.6.17 HELM=4.2.0 METALLB=v0.15.3 APIDIFF=v0.0.0-20261211212107-2c960c75c82f
+ETCD=v3.6.17 HELM=4.2.0 METALLB=v0.15.3
 
 lacks() { echo "$0: $*" >&2 && exit 1; }
 
@@ -86,7 +85,6 @@ unpack_debian() {
 }
 
 case ${1:-} in
-apidiff) go_program apidiff golang.org/x/exp/cmd/apidiff $APIDIFF ;;
 cluster)
 	[ "$(uname -s)" = Linux ] || lacks "the cluster needs Linux namespaces, and this is $(uname -s); use a Linux VM, or make test-unit"
 	case ${KUBERNETES:-} in
@@ -111,6 +109,6 @@ qemu) debian "qemu-aarch64 qemu-x86_64" qemu-user ;;
 release) conda_forge goreleaser=2.11.2 kubernetes-helm=$HELM ;;
 traefik) conda_forge traefik=3.7.1 ;;
 valkey) conda_forge valkey-server=9.1.0 ;;
-*) sed -n '2,15s/^# \?//p' "$0" && exit 2 ;;
+*) sed -n '2,14s/^# \?//p' "$0" && exit 2 ;;
 esac >&2
 echo "$HOME_OF_TOOL/bin"

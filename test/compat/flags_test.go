@@ -17,7 +17,10 @@ func TestNoFlagOrSubcommandIsGoneOrChanged(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, programs)
 	for _, program := range programs {
-		compareCommand(t, []string{filepath.Base(program)})
+		// The launcher has no flags, because all its arguments are the server's.
+		if name := filepath.Base(program); name != "launcher" {
+			compareCommand(t, []string{name})
+		}
 	}
 }
 

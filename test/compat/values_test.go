@@ -50,7 +50,13 @@ func TestEveryHelmValueStillHasAnEffect(t *testing.T) {
 	for name := range defaultsOf(t, lastRelease(t)).leaves() {
 		other, ok := others[name]
 		require.True(t, ok, "the release has the value %s; give it another than its default in %s", name, file)
-		if render(t, checkout, "--set-json", name+"="+other) == byDefault {
+		without, flags := byDefault, []string(nil)
+		// A value such as serviceMonitor.interval counts only while its section is enabled.
+		if section, _, _ := strings.Cut(name, "."); others[section+".enabled"] != "" && name != section+".enabled" {
+			flags = []string{"--set", section + ".enabled=true"}
+			without = render(t, checkout, flags...)
+		}
+		if render(t, checkout, append(flags, "--set-json", name+"="+other)...) == without {
 			t.Errorf("setting %s to %s changes nothing", name, other)
 		}
 	}

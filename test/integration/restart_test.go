@@ -52,7 +52,9 @@ func outlast(s *testcluster.Space, pod *corev1.Pod) {
 	testcluster.Await(s, name, func(c *assert.CollectT, p *v1alpha1.PodListeners) {
 		assert.NotEmpty(c, p.Spec.Listeners["listener"].StartedWith)
 	})
-	testcluster.Edit(s, name, func(p *v1alpha1.PodListeners) { p.Spec.Listeners["listener"].ChangedAt.Time = time.Now().Add(-time.Minute) })
+	testcluster.Edit(s, name, func(p *v1alpha1.PodListeners) {
+		p.Spec.Listeners["listener"].ChangedAt.Time = time.Now().Add(-time.Minute)
+	})
 }
 
 func TestWorkloadRestartsOnePodAtATime(t *testing.T) {

@@ -24,6 +24,9 @@ type build struct{ tree, version string }
 func (b build) chart() string     { return filepath.Join(b.tree, "deploy/helm/listener-csi") }
 func (b build) manifests() string { return filepath.Join(b.tree, "deploy/manifests") }
 
+// canShare reports whether a build has shared load balancers, groups and the launcher. Only the first release lacks them.
+func (b build) canShare() bool { return filepath.Base(b.tree) != "658c2cc" }
+
 // The two builds. TestMain sets them.
 var lastRelease, checkout build
 

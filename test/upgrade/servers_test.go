@@ -20,37 +20,65 @@ const writtenByUser = "written-by-user"
 // server names a pod and its Listener.
 type server struct{ pod, listener string }
 
-// startEveryForm starts a pod with each form of volume, behind a node port and behind a load balancer, and waits
-// until all answer. Their names start with prefix.
-func startEveryForm(s *testcluster.Space, prefix string) []server {
+// forms are the ways to write a listener volume. Each starts a server with a name, on a class.
+var forms = []func(s *testcluster.Space, name, class string) server{
+	func(s *testcluster.Space, name, class string) server {
+		name += "-inline"
+		s.Create(testcluster.Server(name, testcluster.Inline("listener-class="+class, "same-port=true")))
+		return server{pod: name, listener: name + "-listener"}
+	},
+	func(s *testcluster.Space, name, class string) server {
+		name += "-ephemeral"
+		s.Create(testcluster.Server(name, testcluster.Ephemeral("listener-class="+class)))
+		return server{pod: name, listener: name + "-listener"}
+	},
+	func(s *testcluster.Space, name, class string) server {
+		name += "-template"
+		// If the new controller took the upgrade for a change of address, it would evict this one.
+		s.Create(testcluster.Persistent(name, 1, "listener-class="+class, "on-address-change=Restart"))
+		return server{pod: name + "-0", listener: "listener-" + name + "-0"}
+	},
+	func(s *testcluster.Space, name, class string) server {
+		name += "-claimed"
+		s.Create(testcluster.Claim(name, "listener-class="+class), testcluster.Server(name, testcluster.Claimed(name)))
+		return server{pod: name, listener: name}
+	},
+	func(s *testcluster.Space, name, class string) server {
+		name += "-named"
+		s.Create(usersListener(name, class), testcluster.Server(name, testcluster.Inline("listener-name="+name)))
+		return server{pod: name, listener: name}
+	},
+}
+
+func usersListener(name, class string) *v1alpha1.Listener {
+	return &v1alpha1.Listener{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{writtenByUser: "true"}},
+		Spec:       v1alpha1.ListenerSpec{ClassName: class, Ports: []v1alpha1.ListenerPort{{Name: "http", Port: 8080}}},
+	}
+}
+
+// way is a class, with the word that stands for it in the names of its pods.
+type way struct{ word, class string }
+
+// startEveryForm starts a pod with each form of volume behind each way in. Their names start with prefix.
+func startEveryForm(s *testcluster.Space, prefix string, ways []way) []server {
 	s.T.Helper()
 	var servers []server
-	for way, class := range map[string]string{"port": "external-unstable", "balancer": "external-stable"} {
-		name := func(form string) string { return prefix + "-" + way + "-" + form }
-		byClass := "listener-class=" + class
-		s.Create(
-			&v1alpha1.Listener{
-				ObjectMeta: metav1.ObjectMeta{Name: name("listener"), Labels: map[string]string{writtenByUser: "true"}},
-				Spec:       v1alpha1.ListenerSpec{ClassName: class, Ports: []v1alpha1.ListenerPort{{Name: "http", Port: 8080}}},
-			},
-			testcluster.Server(name("inline"), testcluster.Inline(byClass, "same-port=true")),
-			testcluster.Server(name("ephemeral"), testcluster.Ephemeral(byClass)),
-			// If the new controller took the upgrade for a change of address, it would evict this one.
-			testcluster.Persistent(name("template"), 1, byClass, "on-address-change=Restart"),
-			testcluster.Claim(name("claim"), byClass),
-			testcluster.Server(name("claimed"), testcluster.Claimed(name("claim"))),
-			testcluster.Server(name("named"), testcluster.Inline("listener-name="+name("listener"))),
-		)
-		servers = append(servers,
-			server{pod: name("inline"), listener: name("inline-listener")},
-			server{pod: name("ephemeral"), listener: name("ephemeral-listener")},
-			server{pod: name("template-0"), listener: "listener-" + name("template-0")},
-			server{pod: name("claimed"), listener: name("claim")},
-			server{pod: name("named"), listener: name("listener")},
-		)
+	for _, w := range ways {
+		for _, start := range forms {
+			servers = append(servers, start(s, prefix+"-"+w.word, w.class))
+		}
 	}
-	for _, server := range servers {
-		s.Reach(server.pod)
+	return servers
+}
+
+// startEachFormOnce is like startEveryForm, but the forms take turns at the ways in.
+func startEachFormOnce(s *testcluster.Space, prefix string, ways []way) []server {
+	s.T.Helper()
+	var servers []server
+	for i, start := range forms {
+		w := ways[i%len(ways)]
+		servers = append(servers, start(s, prefix+"-"+w.word, w.class))
 	}
 	return servers
 }
@@ -62,6 +90,7 @@ type exposure struct {
 	LoadBalancer            corev1.LoadBalancerStatus
 	Addresses               []v1alpha1.IngressAddress
 	NodePorts               map[string]int32
+	SharedPorts             *v1alpha1.SharedPorts
 }
 
 func (v server) exposure(s *testcluster.Space) exposure {
@@ -71,25 +100,27 @@ func (v server) exposure(s *testcluster.Space) exposure {
 	return exposure{
 		ServiceUID: service.UID, Service: service.Spec, LoadBalancer: service.Status.LoadBalancer,
 		ListenerUID: listener.UID, Addresses: listener.Status.IngressAddresses, NodePorts: listener.Status.NodePorts,
+		SharedPorts: listener.Status.SharedLoadBalancer,
 	}
 }
 
-// fileLines returns every line that the pod can read in its volume, as "path:line".
-func (v server) fileLines(s *testcluster.Space) []string {
+// fileLines returns every line that a pod can read in its volume, as "path:line". The launcher has none.
+func fileLines(s *testcluster.Space, pod string) []string {
 	s.T.Helper()
-	return strings.Split(s.Exec(v.pod, `cd /listener; find -L * -type f | xargs grep -H ""`), "\n")
+	return strings.Split(s.Exec(pod, `cd /listener; find -L * -type f ! -path run | xargs grep -H ""`), "\n")
 }
 
-// remember notes how a server is exposed and what its files hold. The function that it returns checks that all of it
-// is still so. A new release may add files and lines.
+// remember waits until a server answers, and notes how it is exposed and what its files hold. The function that it returns
+// checks that all of it is still so. A new release may add files and lines.
 func (v server) remember(s *testcluster.Space) (check func()) {
 	s.T.Helper()
-	exposure, lines := v.exposure(s), v.fileLines(s)
+	s.Reach(v.pod)
+	exposure, lines := v.exposure(s), fileLines(s, v.pod)
 	assert.Contains(s.T, lines, "default-address/address:"+exposure.Addresses[0].Address)
 	return func() {
 		s.T.Helper()
 		assert.Equal(s.T, exposure, v.exposure(s), "the Listener and Service of pod %s", v.pod)
-		assert.Subset(s.T, v.fileLines(s), lines, "the files of pod %s", v.pod)
+		assert.Subset(s.T, fileLines(s, v.pod), lines, "the files of pod %s", v.pod)
 		s.AwaitPodListeners(s.AwaitPod(v.pod), v1alpha1.ReasonReady)
 		s.NoEvent("Pod/"+v.pod, "AddressChanged")
 	}

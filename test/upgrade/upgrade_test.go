@@ -60,14 +60,25 @@ func (o order) run(t *testing.T) {
 
 	s.Create(testcluster.Server("moving", testcluster.Inline("listener-class="+s.Class(testcluster.ManualBalancer))))
 	s.SetBalancer("moving-listener", "198.18.64.128")
+	ways := []way{{"port", "external-unstable"}, {"balancer", "external-stable"}}
+	var shared *sharing
+	var old []server
+	if lastRelease.canShare() {
+		shared = startSharing(s)
+		ways, old = append([]way{{"shared", shared.class}}, ways...), shared.members
+	}
 	var checks, stops []func()
-	for _, server := range startEveryForm(s, "old") {
+	for _, server := range append(old, startEveryForm(s, "old", ways)...) {
 		checks = append(checks, server.remember(s))
 		stops = append(stops, s.KeepAsking(server.pod))
 	}
 	stopReader := s.WatchFiles("old-port-ephemeral")
 	stops = append(stops, func() { assert.Zero(t, stopReader(), "the address has changed") })
 	s.Reach("moving")
+	if shared != nil {
+		checks = append(checks, shared.rememberBalancer(s), shared.rememberGroup(s))
+		stops = append(stops, watchRoutes(s))
+	}
 
 	if o.late != nil {
 		o.late.patch(s, o.late.hold)
@@ -75,7 +86,7 @@ func (o order) run(t *testing.T) {
 	require.NoError(t, o.install(checkout))
 	if o.late != nil {
 		o.awaitMixedBuilds(s)
-		for _, server := range startEveryForm(s, "mixed") {
+		for _, server := range startEachFormOnce(s, "mixed", ways) {
 			checks = append(checks, server.remember(s))
 		}
 		s.SetBalancer("moving-listener", "198.18.64.129")
@@ -87,7 +98,9 @@ func (o order) run(t *testing.T) {
 	nodePlugin.awaitBuild(s, checkout)
 
 	// The new build serves new pods, and keeps the files of an old pod current. By then it has seen every old object.
-	startEveryForm(s, "new")
+	for _, server := range startEachFormOnce(s, "new", ways) {
+		s.Reach(server.pod)
+	}
 	s.SetBalancer("moving-listener", "198.18.64.130")
 	s.AwaitAddress("moving", "198.18.64.130")
 	for _, check := range checks {
@@ -98,12 +111,20 @@ func (o order) run(t *testing.T) {
 	}
 
 	// The successor of an old pod finds the old claim's address.
-	const stateful = "old-balancer-template-0"
-	endpoint, predecessor := s.Endpoint(stateful), s.AwaitPod(stateful)
-	s.Delete(predecessor)
-	s.AwaitPod(stateful, predecessor)
-	assert.Equal(t, endpoint, s.Reach(stateful))
+	stateful := []string{"old-balancer-template-0"}
+	if shared != nil {
+		stateful = append(stateful, shared.members[0].pod)
+	}
+	for _, pod := range stateful {
+		endpoint, predecessor := s.Endpoint(pod), s.AwaitPod(pod)
+		s.Delete(predecessor)
+		s.AwaitPod(pod, predecessor)
+		assert.Equal(t, endpoint, s.Reach(pod))
+	}
 
+	if shared != nil {
+		deleteServers(shared.readers)
+	}
 	deleteServers(s)
 }
 
