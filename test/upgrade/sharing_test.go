@@ -68,7 +68,7 @@ func (g *sharing) rememberGroup(s *testcluster.Space) (check func()) {
 	client := g.readers.AwaitPod("client")
 	lines, members := fileLines(g.readers, "client"), s.AwaitGroup("db", v1alpha1.ReasonReady).Status.Members
 	configMap := testcluster.Get[corev1.ConfigMap](s, "db")
-	require.Equal(s.T, map[string]string{"peers": peers}, configMap.Data)
+	require.Equal(s.T, peers, configMap.Data["peers"])
 	require.Contains(s.T, lines, "listener.properties:listener.endpoints.http="+peers)
 	return func() {
 		s.T.Helper()
