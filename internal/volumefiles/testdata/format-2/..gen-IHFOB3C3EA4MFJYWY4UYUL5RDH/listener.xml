@@ -1,0 +1,43 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<configuration>
+  <property>
+    <name>listener.address</name>
+    <value>192.0.2.4</value>
+  </property>
+  <property>
+    <name>listener.port.rpc</name>
+    <value>31020</value>
+  </property>
+  <property>
+    <name>listener.endpoint.rpc</name>
+    <value>192.0.2.4:31020</value>
+  </property>
+  <property>
+    <name>listener.port.ui-http</name>
+    <value>31870</value>
+  </property>
+  <property>
+    <name>listener.endpoint.ui-http</name>
+    <value>192.0.2.4:31870</value>
+  </property>
+  <property>
+    <name>listener.bind-port.rpc</name>
+    <value>31020</value>
+  </property>
+  <property>
+    <name>listener.bind-port.ui-http</name>
+    <value>31870</value>
+  </property>
+  <property>
+    <name>listener.sans</name>
+    <value>IP:192.0.2.4</value>
+  </property>
+  <property>
+    <name>listener.endpoints.rpc</name>
+    <value>192.0.2.2:1,[2001:db8::10]:3</value>
+  </property>
+  <property>
+    <name>listener.endpoints.ui</name>
+    <value>192.0.2.2:2</value>
+  </property>
+</configuration>
