@@ -168,7 +168,7 @@ func TestRestrictionHoldsWhateverElseIsWrong(t *testing.T) {
 				assert.Equal(c, "ClusterIP", l.Status.Type)
 				assert.NotContains(c, exposure.Hosts(l.Status.IngressAddresses), strings.TrimSuffix(endpoint, ":8080"))
 			})
-			s.AwaitOutput("web", "wget -qO- -T 2 "+testcluster.Get[corev1.Service](s, listener).Spec.ClusterIP+":8080", "web")
+			s.AwaitOutput("web", "timeout 2 wget -qO- "+testcluster.Get[corev1.Service](s, listener).Spec.ClusterIP+":8080", "web")
 		})
 	}
 }

@@ -214,6 +214,6 @@ func TestSharedPortOfADeletedPodLeadsNowhereWithoutAController(t *testing.T) {
 	heir.Spec.Containers[0].Command[2] = "hostname >/tmp/index.html; httpd -f -h /tmp -p 8080" + testcluster.UntilTerminated
 	others.Create(heir)
 	require.Equal(t, ip, others.AwaitPod("stranger").Status.PodIP)
-	others.AwaitOutput("stranger", "wget -qO- -T 2 "+ip+":8080", "stranger")
+	others.AwaitOutput("stranger", "timeout 2 wget -qO- "+ip+":8080", "stranger")
 	awaitRefused(s, stranger, endpoint)
 }

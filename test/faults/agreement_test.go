@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
@@ -95,10 +98,16 @@ func (r *run) agreedEndpoint(c *assert.CollectT, name string) string {
 
 // sharedAddress checks that a pod's number on a shared load balancer leads to that pod alone, and returns the address.
 func (r *run) sharedAddress(c *assert.CollectT, shared *v1alpha1.SharedPorts, pod *corev1.Pod) string {
-	slice, err := testcluster.Find[discoveryv1.EndpointSlice](r.Space, fmt.Sprint(shared.ServiceName, "-", shared.Ports["http"]))
-	require.NoError(c, err)
-	require.Len(c, slice.Endpoints, 1)
-	assert.Equal(c, pod.UID, slice.Endpoints[0].TargetRef.UID)
+	var all discoveryv1.EndpointSliceList
+	require.NoError(c, r.Client.List(r.T.Context(), &all, client.InNamespace(r.Name), client.MatchingLabels{discoveryv1.LabelServiceName: shared.ServiceName}))
+	var leadsTo []types.UID
+	for _, slice := range all.Items {
+		if slices.ContainsFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool { return *p.Name == fmt.Sprint("tcp-", shared.Ports["http"]) }) {
+			require.Len(c, slice.Endpoints, 1)
+			leadsTo = append(leadsTo, slice.Endpoints[0].TargetRef.UID)
+		}
+	}
+	assert.Equal(c, []types.UID{pod.UID}, leadsTo)
 	balancer, err := testcluster.Find[corev1.Service](r.Space, shared.ServiceName)
 	require.NoError(c, err)
 	require.Len(c, balancer.Status.LoadBalancer.Ingress, 1)

@@ -35,8 +35,8 @@ kubeletDir: /var/lib/kubelet
 # configuration.
 kubernetesClusterDomain: ""
 
-# Whether Listeners may use spec.objectOverrides. If they may, anybody who can write a Listener can also set most fields
-# of its Service or Route.
+# Whether Listeners may use spec.objectOverrides, as far as the allowOverrides of their class lets them. False means
+# allowOverrides: None for every class.
 allowObjectOverrides: true
 
 # klog's verbosity. At 0, each change that a component makes is logged. 4 adds each CSI call.
