@@ -46,6 +46,20 @@ func TestMistypedClassNameDoesNotFreeAListenerFromItsClass(t *testing.T) {
 	awaitRanges(s, "db")
 }
 
+func TestBrokenListenerPublishesNoAddressThatItHasLost(t *testing.T) {
+	s := parallel(t)
+	class := s.Class(quietBalancer)
+	s.Listener("db", "className: "+class+", "+httpPort)
+	s.SetBalancer("db", "203.0.113.1", "203.0.113.2")
+	awaitHosts(s, "db", "203.0.113.1", "203.0.113.2")
+	s.Listener("db", "className: "+class+", ports: [{name: a_b, port: 8080}]")
+	s.AwaitListener("db", v1alpha1.ReasonInvalidPorts)
+	s.SetBalancer("db", "203.0.113.2")
+	awaitHosts(s, "db", "203.0.113.2")
+	s.Delete(testcluster.Get[corev1.Service](s, "db"))
+	awaitHosts(s, "db")
+}
+
 func TestRangesReachASharedBalancerWhoseQuotaIsUsedUp(t *testing.T) {
 	s := parallel(t)
 	limitTo(s, corev1.ResourceServicesNodePorts, "1")

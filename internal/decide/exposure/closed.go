@@ -10,27 +10,30 @@ import (
 )
 
 // A closed Listener keeps its Service, its load balancer and its numbers, but leads to no pod. Its Service selects one more
-// label, which no pod has: it looks like a mount label, and the controller removes those from a pod unless they are its own.
+// label, which no pod has: the controller removes it from any pod that does.
 // A route leads through that Service, and the slices of a shared load balancer follow its selector.
-const closedLabel, closedValue = v1alpha1.MountLabelPrefix + "closed", "Closed"
+const (
+	ClosedLabel = v1alpha1.MountLabelPrefix + "closed"
+	closedValue = "Closed"
+)
 
 // IsClosed reports whether a Listener's Service is closed.
 func IsClosed(service *corev1.Service) bool {
-	return service.Spec.Selector[closedLabel] == closedValue
+	return service.Spec.Selector[ClosedLabel] == closedValue
 }
 
 // SetClosed closes a Listener's Service, or opens it again.
 func SetClosed(service *corev1.Service, closed bool) {
 	service.Spec.Selector = openSelector(service)
 	if closed {
-		service.Spec.Selector = mergedMaps(service.Spec.Selector, map[string]string{closedLabel: closedValue})
+		service.Spec.Selector = mergedMaps(service.Spec.Selector, map[string]string{ClosedLabel: closedValue})
 	}
 }
 
 // openSelector returns the selector that a Service has when it is not closed.
 func openSelector(service *corev1.Service) map[string]string {
 	selector := maps.Clone(service.Spec.Selector)
-	delete(selector, closedLabel)
+	delete(selector, ClosedLabel)
 	return selector
 }
 

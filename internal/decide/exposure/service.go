@@ -58,7 +58,7 @@ func (e *Exposure) Service(live *corev1.Service, promises Promises) (*manifest.O
 	}
 	limits.applied.shape(&m.Spec, live)
 	if live != nil && IsClosed(live) {
-		m.Spec.Selector[closedLabel] = closedValue // It is opened only once it has been found within its limits.
+		m.Spec.Selector[ClosedLabel] = closedValue // It is opened only once it has been found within its limits.
 	}
 	if problem := e.way.finishService(e, &m.Spec, live, promises); problem != nil {
 		return nil, problem

@@ -12,6 +12,7 @@ import (
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/podstate"
 	"github.com/listener-csi/listener-csi/internal/decide/portlist"
+	"github.com/listener-csi/listener-csi/internal/decide/sharedport"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -126,4 +127,17 @@ func Serves(service *corev1.Service, pod *corev1.Pod) bool {
 		return false
 	}
 	return podstate.Ready(pod) || service.Spec.PublishNotReadyAddresses
+}
+
+// WithdrawLostAddresses takes out of a status that stands still the addresses which its load balancer no longer has. It does
+// nothing if service is not the load balancer that the status shows.
+func (l *Limits) WithdrawLostAddresses(status *v1alpha1.ListenerStatus, service *corev1.Service) {
+	way := WayNamed(Kind(status.Type))
+	shown := way == &loadBalancerWay && l.e.way == way || way == &sharedLoadBalancerWay && sharedport.IsBalancer(service)
+	if !shown || l.e.class.AdvertisedHost != "" {
+		return
+	}
+	status.IngressAddresses = slices.DeleteFunc(status.IngressAddresses, func(a v1alpha1.IngressAddress) bool {
+		return !slices.ContainsFunc(service.Status.LoadBalancer.Ingress, func(i corev1.LoadBalancerIngress) bool { return a.Address == i.IP || a.Address == i.Hostname })
+	})
 }

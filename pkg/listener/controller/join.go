@@ -166,6 +166,9 @@ func (r *podReconciler) findEntry(ctx context.Context, pod *corev1.Pod, m *mount
 // entryOf returns the addresses that a Listener has for a pod, or nil. previous is the entry that the pod has, if any.
 func (r *reconciler) entryOf(ctx context.Context, pod *corev1.Pod, l *v1alpha1.Listener, previous v1alpha1.PodListener) (*v1alpha1.PodListener, *explain.Problem, error) {
 	e, problem := r.expose(l)
+	if stored := exposure.Readiness(l); problem != nil && stored != nil && stored.Reason == problem.Reason {
+		problem = stored // It also tells whether the Listener is closed.
+	}
 	if problem != nil {
 		return nil, problem, nil
 	}

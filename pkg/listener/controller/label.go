@@ -12,11 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
+	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
-
-// closedLabel is what the Service of a closed Listener selects. No pod may have it.
-const closedLabel = v1alpha1.MountLabelPrefix + "closed"
 
 // label gives a pod the mount label of each of its Listeners, which is the label that the Listener's Service selects.
 // It removes all other mount labels, because a pod that was copied from another pod has that pod's labels, and would
@@ -29,7 +27,7 @@ func (r *podReconciler) label(ctx context.Context, pod *corev1.Pod, mounts []*mo
 		inUse := func(m *mount) bool {
 			service := r.store.services.get(pod.Namespace, v1alpha1.ServiceName(m.listenerName))
 			switch {
-			case key == closedLabel, m.host != "", m.volume != nil && m.volume.OnlyReads():
+			case key == exposure.ClosedLabel, m.host != "", m.volume != nil && m.volume.OnlyReads():
 				return false
 			case m.listener == nil:
 				return value == v1alpha1.LabelValue(m.listenerName) || value == v1alpha1.LabelValue(m.previous.ListenerName)
@@ -53,12 +51,12 @@ func (r *podReconciler) dropClosedLabel(ctx context.Context, pod *corev1.Pod) er
 		return nil
 	}
 	labelled := pod.DeepCopy()
-	delete(labelled.Labels, closedLabel)
+	delete(labelled.Labels, exposure.ClosedLabel)
 	return r.writeLabels(ctx, pod, labelled)
 }
 
 func hasClosedLabel(pod *corev1.Pod) bool {
-	_, has := pod.Labels[closedLabel]
+	_, has := pod.Labels[exposure.ClosedLabel]
 	return has
 }
 

@@ -87,6 +87,9 @@ func (o *outcome) mayHideConflict() bool {
 // tighten brings a Service within the limits. It explains how that is still beyond them, if it is.
 func (r *listenerReconciler) tighten(ctx context.Context, limits *exposure.Limits, service *corev1.Service, o *outcome) (*explain.Problem, error) {
 	refusal, err := asProblem(r.patchService(ctx, service, "it would let in clients that its class or its Listener keeps out", limits.Tighten))
+	if o.exposure == nil {
+		limits.WithdrawLostAddresses(&o.status, service)
+	}
 	excess := limits.Judge(service)
 	if excess != nil && !o.problem.IsBroken() {
 		o.problem = cmp.Or(refusal, limits.Refusal(), o.problem)

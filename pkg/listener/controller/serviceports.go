@@ -6,10 +6,12 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/util/csaupgrade"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
@@ -73,9 +75,16 @@ func (r *listenerReconciler) restorePorts(ctx context.Context, live *corev1.Serv
 // handOverPatchedFields gives the fields that we have just patched to the field manager that we apply with. Otherwise a
 // later apply could not remove them. This completes that patch, which has been paced and logged.
 func (r *listenerReconciler) handOverPatchedFields(ctx context.Context, service *corev1.Service) error {
-	patch, err := csaupgrade.UpgradeManagedFieldsPatch(service, sets.New(controllerName), v1alpha1.ServiceFieldManager)
-	if patch == nil || err != nil {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		patch, err := csaupgrade.UpgradeManagedFieldsPatch(service, sets.New(controllerName), v1alpha1.ServiceFieldManager)
+		if patch == nil || err != nil {
+			return err
+		}
+		err = r.Patch(ctx, service, client.RawPatch(types.JSONPatchType, patch))
+		if apierrors.IsConflict(err) {
+			// A load balancer's controller has answered the first patch. The cache holds no managed fields, and the answer to an empty patch does.
+			return cmp.Or(r.Patch(ctx, service, client.RawPatch(types.MergePatchType, []byte("{}"))), err)
+		}
 		return err
-	}
-	return r.Patch(ctx, service, client.RawPatch(types.JSONPatchType, patch))
+	})
 }
