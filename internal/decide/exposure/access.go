@@ -2,6 +2,7 @@ package exposure
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,7 +15,6 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
-	"github.com/listener-csi/listener-csi/internal/decide/manifest"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -33,6 +33,9 @@ type access struct {
 	externalIPs    []string
 	balancerClass  string
 	annotations    map[string]string
+
+	// garbled means that a part could not be read, so that an empty field may have been asked for after all.
+	garbled bool
 }
 
 func (e *Exposure) accessOfClass() access {
@@ -64,22 +67,41 @@ func (e *Exposure) accessOfOverrides() access {
 }
 
 func accessOfOverride(raw []byte) access {
-	var m manifest.Of[serviceSpec]
+	var m pasted[serviceSpec]
 	unknown, err := kjson.UnmarshalStrict(raw, &m)
+	fault := errors.Join(append(unknown, err)...)
 	a := access{
 		serviceType: ptr.Deref(m.Spec.Type, ""), nodePorts: m.Spec.AllocateLoadBalancerNodePorts, externalIPs: m.Spec.ExternalIPs,
-		balancerClass: ptr.Deref(m.Spec.LoadBalancerClass, ""), annotations: m.Metadata.Annotations,
+		balancerClass: ptr.Deref(m.Spec.LoadBalancerClass, ""), annotations: annotationsAsTyped(raw), garbled: fault != nil,
 	}
 	a.ranges, _ = parseRanges(m.Spec.LoadBalancerSourceRanges...)
 	// A field such as "loadBalancerSourceRange" was meant to keep somebody out, though we cannot tell whom.
-	mistyped := strings.Contains(strings.ToLower(fmt.Sprint(errors.Join(append(unknown, err)...))), "range")
-	a.hasRanges = len(m.Spec.LoadBalancerSourceRanges) > 0 || mistyped
+	a.hasRanges = len(m.Spec.LoadBalancerSourceRanges) > 0 || fault != nil && strings.Contains(strings.ToLower(fault.Error()), "range")
 	for _, port := range m.Spec.Ports {
 		if number := ptr.Deref(port.NodePort, 0); number != 0 {
 			a.fixedNodePorts = append(a.fixedNodePorts, number)
 		}
 	}
 	return a
+}
+
+// annotationsAsTyped also understands a value that lacks its quotes, such as true.
+func annotationsAsTyped(raw []byte) map[string]string {
+	var m struct {
+		Metadata struct {
+			Annotations map[string]json.RawMessage `json:"annotations"`
+		} `json:"metadata"`
+	}
+	_ = kjson.UnmarshalCaseSensitivePreserveInts(raw, &m) // The caller has noted any fault.
+	annotations := map[string]string{}
+	for key, value := range m.Metadata.Annotations {
+		var text string
+		if json.Unmarshal(value, &text) != nil {
+			text = string(value)
+		}
+		annotations[key] = text
+	}
+	return annotations
 }
 
 func accessOfService(service *corev1.Service) access {
@@ -92,6 +114,7 @@ func accessOfService(service *corev1.Service) access {
 func (a access) overlaid(top access) access {
 	a.serviceType, a.nodePorts, a.balancerClass = cmp.Or(top.serviceType, a.serviceType), cmp.Or(top.nodePorts, a.nodePorts), cmp.Or(top.balancerClass, a.balancerClass)
 	a.fixedNodePorts, a.annotations = slices.Concat(a.fixedNodePorts, top.fixedNodePorts), mergedMaps(a.annotations, top.annotations)
+	a.garbled = a.garbled || top.garbled
 	if top.hasRanges {
 		a.hasRanges, a.ranges = true, top.ranges
 	}
@@ -103,11 +126,13 @@ func (a access) overlaid(top access) access {
 
 // narrowed returns a with only those wishes of top that let nobody new in.
 func (a access) narrowed(top access) access {
-	if limit, restricted := a.admitted(); top.hasRanges && restricted {
-		a.hasRanges, a.ranges = true, top.ranges.intersect(limit)
-	} else if top.hasRanges {
-		a.hasRanges, a.ranges = true, top.ranges
+	limit, restricted := a.admitted()
+	if wanted, narrows := top.admitted(); narrows && (top.hasRanges || a.hasRanges) {
+		if a.hasRanges, a.ranges = true, wanted; restricted {
+			a.ranges = wanted.intersect(limit)
+		}
 	}
+	a.garbled = a.garbled || top.garbled
 	if a.opensNodePorts() {
 		a.nodePorts, a.fixedNodePorts = top.nodePorts, slices.Concat(a.fixedNodePorts, top.fixedNodePorts)
 	}
@@ -137,24 +162,26 @@ func (a access) allowsNodePort(number int32) bool {
 	return number == 0 || a.opensNodePorts() || slices.Contains(a.fixedNodePorts, number)
 }
 
-// restricting matches the annotations with which providers keep clients out, such as
-// "service.beta.kubernetes.io/aws-load-balancer-scheme=internal" and "metallb.io/address-pool=office".
-var restricting = regexp.MustCompile(`(?i)internal|intranet|private|public|scheme|pool|range|allow-?(list|rules)|allowed|firewall|security-group`)
+// Providers keep clients out with annotations such as "service.beta.kubernetes.io/aws-load-balancer-scheme: internal" and
+// "metallb.io/address-pool: office". So an annotation counts if its key says "internal", or if it is one of a load balancer's
+// and has a word about access.
+var (
+	internalKey = regexp.MustCompile(`(?i)/.*\b(internal|intranet|private)\b|^(internal|intranet|private)$`)
+	balancerKey = regexp.MustCompile(`(?i)load-?balancer|metallb|kube-vip|lbipam|\b(azure|lb|nlb|elb)\b`)
+	accessWord  = regexp.MustCompile(`(?i)\b(internal|intranet|private|public|scheme|pool|ranges?|allowed|allow-?(list|rules)|firewall|security-groups?)\b`)
+)
 
-// restrictingKeys returns the keys of the annotations that may keep clients out, in order. An annotation for ExternalDNS
-// holds a host name, which can have any word in it.
+// restrictingKeys returns the keys of the annotations that may keep clients out, in order.
 func (a access) restrictingKeys() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(a.annotations)), func(key string) bool {
-		return strings.HasPrefix(key, "external-dns.") || !restricting.MatchString(key+"="+a.annotations[key])
+		restricts := internalKey.MatchString(key) || balancerKey.MatchString(key) && accessWord.MatchString(key+" "+a.annotations[key])
+		return !restricts || strings.HasPrefix(key, "external-dns.") // Its internal-hostname is only a name.
 	})
 }
 
 // widening explains the first wish of a Listener's overrides that would let in somebody whom its class does not.
 func (e *Exposure) widening(class, asked access) *explain.Problem {
-	ownType := class.serviceType
-	if e.way.Shared {
-		ownType = e.way.serviceType
-	}
+	ownType := e.ownType(class)
 	limit, restricted := class.admitted()
 	wanted, _ := asked.admitted()
 	isBalancer := ownType == corev1.ServiceTypeLoadBalancer
@@ -179,6 +206,14 @@ func (e *Exposure) widening(class, asked access) *explain.Problem {
 	}
 	return badOverride("objectOverrides may not %s, because ListenerClass %q allows only overrides that let nobody new in", what, e.className()).
 		WithFix("remove that override, use another class, or have an administrator set allowOverrides: Any in the class").At(e.theListener())
+}
+
+// ownType returns the type that a class gives the Listener's own Service.
+func (e *Exposure) ownType(class access) corev1.ServiceType {
+	if e.way.Shared {
+		return e.way.serviceType
+	}
+	return class.serviceType
 }
 
 // changedKeys returns the keys that both maps have, with different values, in order.

@@ -70,23 +70,28 @@ func olderFirst(a, b *v1alpha1.Listener) int {
 }
 
 // AboutToPublish returns the older Listeners of the class that are about to publish a stake, as they will be then. An edit to
-// advertisedHost reaches the class's Listeners in any order, and the oldest should still win.
+// the class, or the return of its Gateway, reaches its Listeners in any order, and the oldest should still win.
 func (e *Exposure) AboutToPublish(s Stake, ofClass []*v1alpha1.Listener) []*v1alpha1.Listener {
-	template := e.class.AdvertisedHost
-	if template == "" || len(e.listener.Status.IngressAddresses) == 0 || hasVariable(template, "namespace") && (s.IsEndpoint() || listenerVariable(template) != "") {
+	template, routed := cmp.Or(e.class.AdvertisedHost, e.routed.template), e.way.RouteAPI != nil
+	namespacesDiffer := hasVariable(template, "namespace") && (s.IsEndpoint() || listenerVariable(template) != "")
+	if template == "" || namespacesDiffer || !routed && len(e.listener.Status.IngressAddresses) == 0 {
 		return nil
 	}
 	var coming []*v1alpha1.Listener
 	for _, other := range ofClass {
-		if len(other.Status.IngressAddresses) == 0 || olderFirst(other, e.listener) >= 0 || s.IsEndpoint() && other.Namespace == e.listener.Namespace {
+		if olderFirst(other, e.listener) >= 0 || s.IsEndpoint() && other.Namespace == e.listener.Namespace {
 			continue
 		}
-		if host, problem := (&Exposure{listener: other, class: e.class}).advertisedHost(""); problem == nil && host == s.host {
-			other = other.DeepCopy()
-			other.Status.IngressAddresses = []v1alpha1.IngressAddress{newAddress(host, other.Status.IngressAddresses[0].Ports)}
-			if slices.ContainsFunc(StakesOf(other, other.Status), func(theirs Stake) bool { return theirs.Key == s.Key }) {
-				coming = append(coming, other)
-			}
+		if host, _ := (&Exposure{listener: other}).host("", template, ""); host != s.host {
+			continue
+		}
+		other = other.DeepCopy()
+		for i := range other.Status.IngressAddresses {
+			other.Status.IngressAddresses[i].Address = s.host
+		}
+		// All routes of a class have the same port.
+		if routed || slices.ContainsFunc(StakesOf(other, other.Status), func(theirs Stake) bool { return theirs.Key == s.Key }) {
+			coming = append(coming, other)
 		}
 	}
 	return coming

@@ -88,8 +88,7 @@ func comingFamilies(spec *serviceSpec, live *corev1.Service) []corev1.IPFamily {
 }
 
 // Tighten changes the Listener's own Service, or its class's shared load balancer, so that it is within the limits. It
-// gives up no address that the mending of a mistake would need again: one that refused overrides have brought, or a node port
-// that running pods listen on.
+// gives up no address that the mending of a mistake would need again.
 func (l *Limits) Tighten(service *corev1.Service) {
 	a, spec := l.applied, &service.Spec
 	if sharedport.IsBalancer(service) {
@@ -100,15 +99,25 @@ func (l *Limits) Tighten(service *corev1.Service) {
 	}
 	spec.ExternalIPs = slices.DeleteFunc(spec.ExternalIPs, l.forbidsExternalIP(a))
 	listensOnNodePort := l.e.listener.Spec.SamePort && spec.Type == corev1.ServiceTypeNodePort
-	if l.InsideOnly() && spec.Type != corev1.ServiceTypeClusterIP && spec.Type != l.refused.serviceType && !listensOnNodePort {
+	switch {
+	case spec.Type == corev1.ServiceTypeClusterIP, l.hasRefusedType(service):
+	case l.InsideOnly() && !a.garbled && !listensOnNodePort:
 		// The API server clears the other fields that only the old type can have.
 		spec.Type, spec.LoadBalancerSourceRanges = corev1.ServiceTypeClusterIP, nil
 		delete(service.Annotations, corev1.AnnotationLoadBalancerSourceRangesKey)
+	case spec.Type == corev1.ServiceTypeLoadBalancer && a.serviceType == spec.Type:
+		l.tightenBalancer(a, service)
 	}
-	if spec.Type != corev1.ServiceTypeLoadBalancer || a.serviceType != corev1.ServiceTypeLoadBalancer {
-		return
+}
+
+// tightenBalancer never loosens a Service on the word of overrides that are garbled.
+func (l *Limits) tightenBalancer(a access, service *corev1.Service) {
+	spec, live := &service.Spec, accessOfService(service)
+	admitted, _ := a.admitted()
+	if a.garbled && live.hasRanges {
+		admitted = live.ranges.intersect(admitted)
 	}
-	if admitted, _ := a.admitted(); len(admitted) > 0 && (a.hasRanges || len(accessOfService(service).ranges.beyond(admitted)) > 0) {
+	if len(admitted) > 0 && (a.hasRanges || len(live.ranges.beyond(admitted)) > 0) {
 		spec.LoadBalancerSourceRanges = admitted.forFamilies(spec.IPFamilies).strings()
 	}
 	if !a.opensNodePorts() {
@@ -120,10 +129,15 @@ func (l *Limits) Tighten(service *corev1.Service) {
 		}
 	}
 	for _, key := range a.restrictingKeys() {
-		if !slices.Contains(l.contestedKeys(service), key) {
+		if _, has := service.Annotations[key]; (!has || !a.garbled) && !slices.Contains(l.contestedKeys(service), key) {
 			service.Annotations = mergedMaps(service.Annotations, map[string]string{key: a.annotations[key]})
 		}
 	}
+}
+
+// hasRefusedType reports whether the Listener's own Service has a type that only a refused override gives it.
+func (l *Limits) hasRefusedType(service *corev1.Service) bool {
+	return service.Spec.Type == l.refused.serviceType && l.refused.serviceType != l.e.ownType(l.class) && !sharedport.IsBalancer(service)
 }
 
 // forbidsExternalIP tells the externalIPs that must go: those of overrides that are not applied, and any that would go around
@@ -154,8 +168,7 @@ func (l *Limits) Judge(service *corev1.Service) *explain.Problem {
 	case slices.ContainsFunc(spec.ExternalIPs, l.forbidsExternalIP(a)):
 		excess = "has externalIPs"
 	case spec.Type == corev1.ServiceTypeClusterIP:
-	case l.e.way.Shared && !sharedport.IsBalancer(service) && spec.Type == l.refused.serviceType,
-		a.serviceType != spec.Type && (a.serviceType != corev1.ServiceTypeLoadBalancer || !a.opensNodePorts()):
+	case l.hasRefusedType(service), a.serviceType != spec.Type && (a.serviceType != corev1.ServiceTypeLoadBalancer || !a.opensNodePorts()):
 		excess = "is of type " + string(spec.Type)
 	case spec.Type == corev1.ServiceTypeLoadBalancer:
 		excess = l.balancerExcess(a, service)

@@ -129,6 +129,18 @@ func TestLiveServiceIsTightenedOrClosed(t *testing.T) {
 			live: "metadata: {annotations: {example.com/internal: 'no'}}, " + open, closed: "annotation example.com/internal"},
 		"one that is yet to be replaced": {class: internalClass, overrides: overriding("annotations: {example.com/internal: 'no'}", ""),
 			live: "metadata: {annotations: {example.com/internal: 'true'}}, " + open},
+		"an annotation without quotes": {class: balancerClass, overrides: overriding("annotations: {example.com/internal: true}", ""),
+			live: open, tightened: "metadata: {annotations: {example.com/internal: 'true'}}, " + open},
+		"a narrowing that is garbled": {class: rangedClass, overrides: overriding("spec: {loadBalancerSourceRanges: [10.1.0.0/16]}", ""),
+			live: open + ", loadBalancerSourceRanges: [10.1.0.0/16]"},
+		"an annotation that is garbled": {class: internalClass + "allowOverrides: Any", overrides: overriding("annotation: {example.com/internal: 'no'}", ""),
+			live: "metadata: {annotations: {example.com/internal: 'no'}}, " + open, closed: "annotation example.com/internal"},
+		"a type that is garbled": {class: clusterIPClass + "allowOverrides: Any", overrides: overriding("", "type: LoadBalancer"), live: open, closed: "is of type LoadBalancer"},
+		"a harmless annotation":  {class: sharedClass + "allowOverrides: None", overrides: overriding("annotations: {prometheus.io/scheme: https, team: orange}", ""), live: shared + open},
+		"a pool that is not its own": {class: sharedClass + "serviceAnnotations: {metallb.io/address-pool: office}", overrides: overriding("", "spec: {type: LoadBalancer}"),
+			live: open, closed: "is of type LoadBalancer"},
+		"a narrowing by annotation": {class: rangedClass, overrides: overriding("annotations: {"+rangesAnnotation+": 10.1.0.0/16}", ""), live: ranged,
+			tightened: "metadata: {annotations: {" + rangesAnnotation + ": 10.1.0.0/16}}, " + open + ", loadBalancerSourceRanges: [10.1.0.0/16]"},
 		"a shared load balancer": {class: sharedClass + "serviceOverrides: {spec: {loadBalancerSourceRanges: [10.0.0.0/8]}}", live: shared + open, tightened: shared + ranged},
 		"one Listener's ranges":  {class: sharedClass, overrides: overriding("", "spec: {loadBalancerSourceRanges: [10.0.0.0/8]}"), live: shared + open, closed: "outside the source ranges"},
 		"one that is to be left": {class: rangedClass, live: shared + open, closed: "outside the source ranges"},
@@ -167,4 +179,15 @@ func TestLabelsOfToolsAreNotHandedDown(t *testing.T) {
 	m, problem := newService(t, clusterIPClass, l)
 	require.Nil(t, problem)
 	assert.ElementsMatch(t, []string{"team", "app.kubernetes.io/name", "app.kubernetes.io/instance", "app.kubernetes.io/managed-by"}, slices.Collect(maps.Keys(m.Metadata.Labels)))
+}
+
+// While their Gateway is away, neither Listener has an address. The younger must not win by being the first to get it back.
+func TestOlderListenerKeepsARoutesHostThroughAnOutage(t *testing.T) {
+	older, younger := web(t, httpPort), web(t, httpPort)
+	younger.Namespace, younger.CreationTimestamp = "other", fixture.Now
+	const class = clusterIPClass + "gateway: {parentRef: {name: edge}, host: '{listener}.example.com'}"
+	for l, taken := range map[*v1alpha1.Listener]bool{older: false, younger: true} {
+		stake := StakesOf(l, v1alpha1.ListenerStatus{IngressAddresses: []v1alpha1.IngressAddress{newAddress("web.example.com", map[string]int32{"http": 443})}})[0]
+		assert.Equal(t, taken, stake.IsTaken(expose(t, class, l).AboutToPublish(stake, []*v1alpha1.Listener{older, younger})), l.Namespace)
+	}
 }

@@ -115,16 +115,19 @@ func (e *Exposure) UnmatchedOverride() *explain.Problem {
 	return nil
 }
 
+// pasted is a partial object as people write it.
+type pasted[Spec any] struct {
+	manifest.Of[Spec]
+	// Status is accepted and ignored, because people paste it along with the rest of kubectl's output.
+	Status json.RawMessage `json:"status"`
+}
+
 // override merges a partial object over m.
 func override[Spec any](m *manifest.Of[Spec], raw []byte, mergeSpec specMerger[Spec]) *explain.Problem {
 	if len(raw) > maxOverrideBytes {
 		return badOverride("is larger than the limit of %d KiB", maxOverrideBytes>>10).WithFix("shorten it")
 	}
-	var patch struct {
-		manifest.Of[Spec]
-		// Status is accepted and ignored, because people paste it along with the rest of kubectl's output.
-		Status json.RawMessage `json:"status"`
-	}
+	var patch pasted[Spec]
 	unknown, err := kjson.UnmarshalStrict(raw, &patch)
 	if err = cmp.Or(err, errors.Join(unknown...)); err != nil {
 		return badOverride("does not parse as a %s: %s", m.Kind, strings.ReplaceAll(err.Error(), "\n", ", ")).WithFix("correct those fields")

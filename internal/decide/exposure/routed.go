@@ -91,8 +91,9 @@ func ParentName(class *v1alpha1.ListenerClass) string {
 
 // routed is the port that a route forwards to, and the host name under which it does so.
 type routed struct {
-	port v1alpha1.ListenerPort
-	host string // empty where the proxy chooses
+	port     v1alpha1.ListenerPort
+	host     string            // empty where the proxy chooses
+	template v1alpha1.Template // that of host
 }
 
 // routedRules are the usual rules of a way with a route.

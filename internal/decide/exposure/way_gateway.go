@@ -73,6 +73,7 @@ type (
 func (gatewayRules) check(e *Exposure) *explain.Problem {
 	problem := e.chooseRoutedPort("gateway.port", e.class.Gateway.Port)
 	if problem == nil {
+		e.routed.template = e.class.Gateway.Host
 		e.routed.host, problem = e.host("gateway.host", e.class.Gateway.Host, "")
 	}
 	return problem

@@ -47,6 +47,7 @@ func (routeRules) check(e *Exposure) *explain.Problem {
 	rule := ptr.Deref(e.class.OpenShiftRoute, v1alpha1.OpenShiftRoute{})
 	problem := e.chooseRoutedPort("openshiftRoute.port", rule.Port)
 	if problem == nil && rule.Host != "" {
+		e.routed.template = rule.Host
 		e.routed.host, problem = e.host("openshiftRoute.host", rule.Host, "")
 	}
 	return problem

@@ -130,6 +130,7 @@ func (e *Exposure) Assign(pool *sharedport.Pool) ([]sharedport.Assignment, *expl
 		return e.inClassField("sharedLoadBalancer", explain.Broken(v1alpha1.ReasonSharedPortUnavailable, explain.Object{}, format, args...))
 	}
 	const raise = "raise portsPerBalancer if your load balancer takes more"
+	const wait = "wait, if a Listener has gone in the last ten minutes; "
 	switch {
 	case shortage == sharedport.NoShortage:
 		return assignments, nil
@@ -144,10 +145,10 @@ func (e *Exposure) Assign(pool *sharedport.Pool) ([]sharedport.Assignment, *expl
 			WithFix("expose fewer ports (volume option \"ports\"), or " + raise)
 	case len(assignments) > 0:
 		return assignments, lacks("the Listener needs another port, and its load balancer %q has no room for more than %d", assignments[0].Balancer, pool.PerBalancer).
-			WithFix(raise + ", or delete the Listener and its pods, which moves it to another address")
+			WithFix(wait + raise + ", or delete the Listener and its pods, which moves it to another address")
 	}
 	return assignments, lacks("the load balancer has no room for more than %d ports, and a second one is not made, because advertisedHost can lead to only one", pool.PerBalancer).
-		WithFix(raise + ", or move some pods to a second class with another advertisedHost")
+		WithFix(wait + raise + ", or move some pods to a second class with another advertisedHost")
 }
 
 func numbers(n int) string {

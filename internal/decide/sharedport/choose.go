@@ -27,13 +27,8 @@ func (p *Pool) Choose(listener string, needs []Need) ([]Assignment, Shortage) {
 		return kept, NoShortage
 	}
 	c := p.newChooser(listener)
-	balancers := c.balancers(kept)
-	// It is best to leave room for the Listeners that may come back, but that is not worth paying for a sibling.
-	if i := slices.IndexFunc(balancers, func(b string) bool { return c.exists(b) && c.hasRoom(b, needs, true) }); i > 0 && len(c.own) == 0 {
-		balancers = slices.Insert(balancers, 0, balancers[i])
-	}
-	for _, balancer := range balancers {
-		if !c.hasRoom(balancer, needs, false) {
+	for _, balancer := range c.balancers(kept) {
+		if !c.hasRoom(balancer, needs) {
 			continue
 		}
 		if chosen, ok := c.pick(balancer, missing); ok {
@@ -166,14 +161,9 @@ func (c *chooser) balancers(kept []Assignment) []string {
 	return balancers
 }
 
-func (c *chooser) exists(balancer string) bool {
-	_, exists := c.Open[balancer]
-	return exists
-}
-
-// hasRoom reports whether a load balancer can take all of the Listener's needs. With countReserved, the ports that are
-// reserved for other Listeners count as used.
-func (c *chooser) hasRoom(balancer string, needs []Need, countReserved bool) bool {
+// hasRoom reports whether a load balancer can take all of the Listener's needs. The ports that are reserved for other
+// Listeners count as used, so that those can come back to the same address.
+func (c *chooser) hasRoom(balancer string, needs []Need) bool {
 	used := map[int32]int{} // how many ports each number takes
 	for _, a := range c.Assigned {
 		if a.Balancer == balancer && a.Listener != c.listener {
@@ -181,7 +171,7 @@ func (c *chooser) hasRoom(balancer string, needs []Need, countReserved bool) boo
 		}
 	}
 	for _, r := range c.others {
-		if r.Balancer == balancer && countReserved {
+		if r.Balancer == balancer {
 			used[r.Number] = max(len(r.Protocols), 1)
 		}
 	}

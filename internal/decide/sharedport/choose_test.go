@@ -83,12 +83,11 @@ func TestFreedNumberGoesOnlyToTheSameName(t *testing.T) {
 	w.gets("b", http)
 	w.gets("b")
 	w.gets("a")
-	assert.Equal(t, "1:102", w.gets("c", http), "a load balancer that has room gets no sibling")
-	assert.Equal(t, "1:100", w.gets("a", http))
-	w.gets("a")
-	assert.Equal(t, "1:103", w.gets("d", http))
+	assert.Equal(t, "2:102", w.gets("c", http), "the first load balancer keeps room for those that may come back")
+	assert.Equal(t, "2:103", w.gets("d", http))
 	assert.Equal(t, "range full", w.gets("e", http))
-	assert.Equal(t, "2:101", w.gets("b", http))
+	assert.Equal(t, "1:101", w.gets("b", http))
+	assert.Equal(t, "1:100", w.gets("a", http))
 }
 
 func TestPortsThatArriveTogetherGetConsecutiveNumbersInTheirOrder(t *testing.T) {
@@ -111,16 +110,6 @@ func TestPortsThatArriveTogetherGetConsecutiveNumbersInTheirOrder(t *testing.T) 
 	w.Reserved = nil
 	assert.Equal(t, []int32{110, 111, 112, 113, 114, 115, 116, 117, 118, 119}, numbersOf(w, "ftp", 10))
 	assert.ElementsMatch(t, []int32{106, 107, 108, 120, 121, 122, 123}, numbersOf(w, "last", 7), "the range has no such run")
-}
-
-func TestRoomIsLeftForAListenerThatMayComeBackIfASiblingHasSome(t *testing.T) {
-	w := newWorld(10, 2)
-	for _, listener := range []string{"a", "b", "c"} {
-		w.gets(listener, http)
-	}
-	w.gets("a")
-	assert.Equal(t, "2:103", w.gets("d", http))
-	assert.Equal(t, "1:100", w.gets("a", http))
 }
 
 func TestProtocolIsClosedOnceNobodyCanComeBackForIt(t *testing.T) {
@@ -159,7 +148,9 @@ func TestOneBalancerGetsNoSibling(t *testing.T) {
 	w.gets("a", http, rpc)
 	assert.Equal(t, "balancer full", w.gets("b", http))
 	w.gets("a")
-	assert.Equal(t, "1:102", w.gets("b", http))
+	assert.Equal(t, "balancer full", w.gets("b", http), "the pod of a may only be restarting")
+	w.Reserved = nil
+	assert.Equal(t, "1:100", w.gets("b", http))
 
 	w.Open["c-shared-2"] = []Opening{{109, corev1.ProtocolTCP}} // from before the class got its host name
 	assert.Equal(t, "balancer full", w.gets("c", http, rpc))

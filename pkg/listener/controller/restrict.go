@@ -81,7 +81,10 @@ func (r *listenerReconciler) enforce(ctx context.Context, l *v1alpha1.Listener, 
 // mayHideConflict reports whether a Listener has no address, for another cause than a conflict. It may have lost its address
 // in one, and that cannot be judged meanwhile.
 func (o *outcome) mayHideConflict() bool {
-	return len(o.status.IngressAddresses) == 0 && o.problem.IsBroken() && (o.unfinished || o.problem.Reason != v1alpha1.ReasonEndpointConflict)
+	if len(o.status.IngressAddresses) > 0 || o.problem == nil {
+		return false
+	}
+	return o.exposure == nil || o.exposure.MakesUpEndpoints() && o.problem.Reason != v1alpha1.ReasonEndpointConflict
 }
 
 // tighten brings a Service within the limits. It explains how that is still beyond them, if it is.
