@@ -114,10 +114,10 @@ test-plugin: build image ## kubectl listener, and the tutorial
 test-lifecycle: build image release-for-tests ## install, uninstall, reboot a node and lose one
 	$(IN_CLUSTER) ./test/lifecycle
 
-test-takeover: image release-for-tests ## take over from Stackable's operator, under traffic
+test-takeover: build image release-for-tests ## take over from Stackable's operator, under traffic
 	$(IN_CLUSTER) ./test/takeover
 
-test-upgrade: image ## upgrade from the last release, or from FROM=commit, under traffic
+test-upgrade: build image ## upgrade from the last release, or from FROM=commit, under traffic
 	release=$$(hack/last-release.sh $(FROM)) && LAST_RELEASE=$$release $(IN_CLUSTER) ./test/upgrade
 
 test-faults: image ## kill things at random; FAULTS=200 for a long run, SEED=n to repeat one

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/listener-csi/listener-csi/internal/version"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
@@ -80,18 +81,31 @@ func TestCheckWaitsUntilItsSharedLoadBalancerIsGone(t *testing.T) {
 	code, results := checkClasses(s, "--class", class)
 	assert.Zero(t, code, results)
 	assert.Regexp(t, `:2000\d$`, results[class].Address)
+	testcluster.AwaitGone[corev1.ConfigMap](s, class+"-shared-ports")
 }
 
 func TestCheckLeavesASharedLoadBalancerThatOthersUse(t *testing.T) {
 	t.Parallel()
 	s := testcluster.New(t)
 	class := s.Class("{serviceType: LoadBalancer, sharedLoadBalancer: {firstPort: 20000, lastPort: 20009}}")
-	s.Create(testcluster.Server("web", testcluster.Inline("listener-class="+class)))
-	s.Reach("web")
+	s.Listener("podless", "className: "+class+", ports: [{name: http, port: 8080}]") // It has a number, and no EndpointSlice.
+	s.AwaitListener("podless", v1alpha1.ReasonReady)
 	before := leftBehind(s)
 	out := run(t, command(s, "check", "--class", class))
 	assert.Zero(t, out.code, out.stdout)
 	assert.Equal(t, before, leftBehind(s))
+	assert.Len(t, testcluster.Get[corev1.ConfigMap](s, class+"-shared-ports").Data, 1, "the check has kept its number")
+}
+
+func TestCheckSkipsAClassWhoseOnlyEndpointIsInUse(t *testing.T) {
+	t.Parallel()
+	s, holder := testcluster.New(t), testcluster.New(t)
+	class := s.Class("{serviceType: ClusterIP, advertisedHost: " + s.Name + ".inside}")
+	holder.Listener("db", "className: "+class+", ports: [{name: http, port: 8080}]")
+	holder.AwaitListener("db", v1alpha1.ReasonReady)
+	code, results := checkClasses(s, "--class", class)
+	assert.Zero(t, code, results)
+	assert.Equal(t, "Skipped InUse", results[class].State+" "+results[class].Reason)
 }
 
 func TestCheckExplainsEachClassThatFails(t *testing.T) {

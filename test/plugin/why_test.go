@@ -182,6 +182,24 @@ func TestWhyMistakesInPodsThatHaveTheirAddress(t *testing.T) {
 	}
 }
 
+func TestWhyClosedListener(t *testing.T) {
+	t.Parallel()
+	s := testcluster.New(t)
+	class := s.Class("{serviceType: ClusterIP, allowOverrides: Any}")
+	s.Listener("front", "className: "+class+", ports: [{name: http, port: 8080}], objectOverrides: [{apiVersion: v1, kind: Service, spec: {type: LoadBalancer}}]")
+	s.Create(testcluster.Server("web", testcluster.Inline("listener-name=front")))
+	s.AwaitPod("web")
+	s.AwaitListener("front", v1alpha1.ReasonReady)
+	assert.Regexp(t, " LoadBalancer +"+class, run(t, command(s, "endpoints", "-o", "wide")).stdout)
+
+	s.Kubectl("patch", "listenerclass", class, "--type=merge", "--patch", `{"spec": {"allowOverrides": null}}`)
+	for _, as := range []string{admin, viewer(s)} {
+		awaitCause(s, as, "web", "Broken Listener InvalidOverrides", "is closed", "may not change spec.type", "allowOverrides: Any")
+	}
+	s.Kubectl("patch", "listenerclass", class, "--type=merge", "--patch", `{"spec": {"allowOverrides": "Any"}}`)
+	awaitNothingAmiss(s, "web")
+}
+
 func TestWhyForeignService(t *testing.T) {
 	t.Parallel()
 	s := testcluster.New(t)
@@ -308,6 +326,6 @@ func TestWhySharedLoadBalancer(t *testing.T) {
 	}
 	s.SetBalancer(balancer, "198.18.64.240")
 	awaitRecovery(s, pod)
-	assert.Regexp(t, "endpointslice/"+balancer+"-20001 +leads port 20001 to the pod", run(t, command(s, "why", user, "web")).stdout)
+	assert.Regexp(t, "endpointslice/"+balancer+`\S+ +leads tcp-20001 to the pod`, run(t, command(s, "why", user, "web")).stdout)
 	assert.Contains(t, run(t, command(s, "endpoints")).stdout, "http://198.18.64.240:20001")
 }

@@ -37,8 +37,16 @@ spec:
   conversion: %[5]s
   versions:
     - {name: v1alpha1, served: true, storage: true, subresources: {%[4]s},
-       schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+       schema: {openAPIV3Schema: %[6]s}}
 `
+
+const (
+	anyFields = "{type: object, x-kubernetes-preserve-unknown-fields: true}"
+	// classFields drops the fields that only listener-csi has, as Stackable's CRD does.
+	classFields = `{type: object, properties: {spec: {type: object, properties: {
+         serviceType: {type: string}, serviceExternalTrafficPolicy: {type: string}, preferredAddressType: {type: string},
+         pinnedNodePorts: {type: boolean}, serviceAnnotations: ` + anyFields + `, serviceOverrides: ` + anyFields + `}}}}`
+)
 
 // release is a release of Stackable's operator, installed so that its preset is stable-nodes.
 type release struct {
@@ -68,9 +76,9 @@ var (
 // install returns the function that stops the release's node plugin, which runs on node-1 only.
 func (r release) install(s *testcluster.Space) (stop func()) {
 	// In no release do the CRDs belong to Helm: they are in the chart's crds/, or the operator applies them.
-	s.Apply(fmt.Sprintf(stackableCRD, "listenerclasses", "ListenerClass", "Cluster", "", r.conversion)+
-		fmt.Sprintf(stackableCRD, "listeners", "Listener", "Namespaced", "status: {}", r.conversion)+
-		fmt.Sprintf(stackableCRD, "podlisteners", "PodListeners", "Namespaced", "", r.conversion), "--field-manager=listener-operator")
+	s.Apply(fmt.Sprintf(stackableCRD, "listenerclasses", "ListenerClass", "Cluster", "", r.conversion, classFields)+
+		fmt.Sprintf(stackableCRD, "listeners", "Listener", "Namespaced", "status: {}", r.conversion, anyFields)+
+		fmt.Sprintf(stackableCRD, "podlisteners", "PodListeners", "Namespaced", "", r.conversion, anyFields), "--field-manager=listener-operator")
 	require.NoError(s.T, testcluster.AwaitCRDs())
 	_, err := testcluster.Run("", "helm", append([]string{"install", "listener-operator", r.chart, "-n", "stackable-operators", "--create-namespace"}, r.helmFlags...)...)
 	require.NoError(s.T, err)
@@ -146,6 +154,10 @@ type inherited struct {
 	class, serviceType   string
 	trafficPolicy        string
 	byName               bool
+	// overridesTeam means that its Listener replaces its class's annotation example.com/team.
+	overridesTeam bool
+	// hasProxy means that the pod has a container with the port "proxy", which does not mount the volume.
+	hasProxy bool
 }
 
 const stackableVolume = `---
@@ -176,10 +188,10 @@ metadata:
   ownerReferences: [{owner}]
 spec:
   className: {class}
-  ports: [{name: http, port: 8080, protocol: TCP}]
+  ports: [{name: http, port: 8080, protocol: TCP}, {proxyPort}]
   publishNotReadyAddresses: true
   extraPodSelectorLabels: {}
-  objectOverrides: []
+  objectOverrides: [{override}]
 `
 
 const stackableService = `---
@@ -188,14 +200,14 @@ kind: Service
 metadata:
   name: {listener}
   labels: {app: {app}, app.kubernetes.io/name: listener, app.kubernetes.io/instance: {listener}, app.kubernetes.io/managed-by: listeners.stackable.tech_listener}
-  annotations: {example.com/from-class: "yes"}
+  annotations: {example.com/from-class: "yes", {team}}
   ownerReferences: [{apiVersion: listeners.stackable.tech/v1alpha1, kind: Listener, name: {listener}, uid: {listenerUID}, controller: true}]
 spec:
   type: {type}
   externalTrafficPolicy: {trafficPolicy}
   publishNotReadyAddresses: true
   selector: {{mount}: {listener}}
-  ports: [{name: http, port: 8080, protocol: TCP}]
+  ports: [{name: http, port: 8080, protocol: TCP}, {proxyPort}]
 `
 
 const stackableStatus = `---
@@ -213,12 +225,20 @@ func (v inherited) provide(s *testcluster.Space) {
 	values := []string{
 		"{pod}", v.pod, "{podUID}", string(pod.UID), "{app}", pod.Labels["app"], "{claim}", v.claim, "{claimUID}", string(claim.UID),
 		"{listener}", v.listener, "{class}", v.class, "{type}", v.serviceType, "{trafficPolicy}", cmp.Or(v.trafficPolicy, "null"),
+		"{proxyPort}", "", "{override}", "", "{team}", "",
 	}
 	set := func(pairs ...string) { values = append(pairs, values...) } // The first of a name wins.
 	apply := func(template, manager string, flags ...string) {
 		s.Apply(strings.NewReplacer(values...).Replace(template), append(flags, "--field-manager=listeners.stackable.tech/"+manager)...)
 	}
 
+	if v.hasProxy {
+		set("{proxyPort}", "{name: proxy, port: 9090, protocol: TCP}")
+	}
+	if v.overridesTeam {
+		const team = "example.com/team: data"
+		set("{team}", team, "{override}", "{apiVersion: v1, kind: Service, metadata: {name: "+v.listener+", namespace: $NAMESPACE, annotations: {"+team+"}}}")
+	}
 	if v.byName {
 		set("{option}", "listeners.stackable.tech/listener-name: "+v.listener, "{owner}", "")
 		apply(stackableVolume, "volume")
@@ -236,13 +256,16 @@ func (v inherited) provide(s *testcluster.Space) {
 	apply(stackableService, "listeners.stackable.tech_listener")
 	s.Kubectl("label", "pod", v.pod, mount+"="+v.listener)
 
-	const addresses = "[{address: %s, addressType: IP, ports: {http: %d}}]"
+	const addresses = "[{address: %s, addressType: IP, ports: {%s}}]"
 	if v.serviceType == "NodePort" {
-		port := testcluster.Get[corev1.Service](s, v.listener).Spec.Ports[0].NodePort
-		set("{addresses}", fmt.Sprintf(addresses, "198.18.0.11", port), "{nodePorts}", fmt.Sprintf("{http: %d}", port), "{scope}", "Node")
+		var ports string
+		for _, port := range testcluster.Get[corev1.Service](s, v.listener).Spec.Ports {
+			ports += fmt.Sprintf("%s: %d, ", port.Name, port.NodePort)
+		}
+		set("{addresses}", fmt.Sprintf(addresses, "198.18.0.11", ports), "{nodePorts}", "{"+ports+"}", "{scope}", "Node")
 	} else {
 		service := testcluster.Await(s, v.listener, func(c *assert.CollectT, o *corev1.Service) { assert.NotEmpty(c, o.Status.LoadBalancer.Ingress) })
-		set("{addresses}", fmt.Sprintf(addresses, service.Status.LoadBalancer.Ingress[0].IP, 8080), "{nodePorts}", "null", "{scope}", "Cluster")
+		set("{addresses}", fmt.Sprintf(addresses, service.Status.LoadBalancer.Ingress[0].IP, "http: 8080"), "{nodePorts}", "null", "{scope}", "Cluster")
 	}
 	apply(stackableStatus, "listener", "--subresource=status")
 	apply(stackablePodListeners, "volume")

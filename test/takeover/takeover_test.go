@@ -4,6 +4,7 @@
 package takeover
 
 import (
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,15 +16,15 @@ import (
 )
 
 func TestTakeoverWithKubectl(t *testing.T) {
-	takeOver(t, release267, "4. Or install with kubectl", "kubectl")
+	takeOver(t, release267, "5. Or install with kubectl", "kubectl")
 }
 
 func TestTakeoverWithHelm(t *testing.T) {
-	takeOver(t, release267, "4. Install with Helm", "Helm")
+	takeOver(t, release267, "5. Install with Helm", "Helm")
 }
 
 func TestTakeoverFromAReleaseThatOwnsTheClasses(t *testing.T) {
-	takeOver(t, release257, "4. Install with Helm", "Helm")
+	takeOver(t, release257, "5. Install with Helm", "Helm")
 }
 
 func takeOver(t *testing.T, old release, install, uninstall string) {
@@ -36,10 +37,11 @@ func takeOver(t *testing.T, old release, install, uninstall string) {
 
 	// The administrator has changed one of the preset classes, and made another class.
 	s.Kubectl("patch", "listenerclass", "external-stable", "--type=merge", "--patch", `{"spec": {"serviceAnnotations": {"example.com/from-class": "yes"}}}`)
-	balanced := s.Class("{serviceType: LoadBalancer, serviceAnnotations: {example.com/from-class: 'yes'}}")
+	balanced := s.Class("{serviceType: LoadBalancer, serviceAnnotations: {example.com/from-class: 'yes', example.com/team: platform}}")
+	t.Setenv("CLASS", balanced)
 	volumes := []inherited{
-		{pod: "pinned-0", claim: "listener-pinned-0", listener: "listener-pinned-0", serviceType: "NodePort", class: "external-stable", trafficPolicy: old.trafficPolicy},
-		{pod: "joined", claim: "joined-listener", listener: "shared", serviceType: "LoadBalancer", class: balanced, byName: true},
+		{pod: "pinned-0", claim: "listener-pinned-0", listener: "listener-pinned-0", serviceType: "NodePort", class: "external-stable", trafficPolicy: old.trafficPolicy, hasProxy: true},
+		{pod: "joined", claim: "joined-listener", listener: "shared", serviceType: "LoadBalancer", class: balanced, byName: true, overridesTeam: true},
 	}
 	pinned, joined := testcluster.Persistent("pinned", 1, "listener-class="+volumes[0].class), testcluster.Server("joined", testcluster.Ephemeral("listener-name=shared"))
 	for _, spec := range []*corev1.PodSpec{&pinned.Spec.Template.Spec, &joined.Spec} {
@@ -51,6 +53,10 @@ func takeOver(t *testing.T, old release, install, uninstall string) {
 			Ports: []corev1.ContainerPort{{Name: "admin", ContainerPort: 9901}},
 		}}
 	}
+	pinned.Spec.Template.Spec.Containers = append(pinned.Spec.Template.Spec.Containers, corev1.Container{
+		Name: "proxy", Image: "busybox:1", Command: []string{"sh", "-c", "sleep 9999" + testcluster.UntilTerminated},
+		Ports: []corev1.ContainerPort{{Name: "proxy", ContainerPort: 9090}},
+	})
 	s.Create(pinned, joined)
 	var checks []func()
 	for _, v := range volumes {
@@ -63,17 +69,26 @@ func takeOver(t *testing.T, old release, install, uninstall string) {
 		require.Equal(t, "directory\n", s.Exec(v.pod, "stat -c %F /listener/addresses"))
 	}
 
+	checks = append(checks, layerAnnotations(s))
+
+	// The check fails, because listener-csi is not installed yet, and lists all the same what will be affected.
+	report := docs.Try("takeover.md", "1. See what will be affected")
+	require.ErrorContains(t, report, "take over from that")
+	assert.Equal(t, []string{"Warning  listener " + s.Name + "/shared Closed", "Warning  pod " + s.Name + "/pinned-0 PortsLeftOut"},
+		regexp.MustCompile(`(?m)^Warning .*`).FindAllString(report.Error(), -1), report)
+
 	const eachClass = `jsonpath={range .items[*]}{.metadata.name} {.spec}{"\n"}{end}`
 	classes := s.Kubectl("get", "listenerclasses", "-o", eachClass)
-	docs.Follow("takeover.md", "1. Save the classes and the settings")
+	docs.Follow("takeover.md", "2. Save the classes and the settings")
 	stopStackable()
-	docs.Follow("takeover.md", "2. Remove the old operator")
-	docs.Follow("takeover.md", "3. Put the classes back")
+	docs.Follow("takeover.md", "3. Remove the old operator")
+	docs.Follow("takeover.md", "4. Put the classes back")
 	require.Equal(t, classes, s.Kubectl("get", "listenerclasses", "-o", eachClass))
+	docs.Follow("takeover.md", "Keep an override that would be refused")
 	docs.Follow("takeover.md", install)
 	require.NoError(t, testcluster.AwaitInstallation())
 	if old.pinsWithoutAsking {
-		docs.Follow("takeover.md", "5. From 25.7 or older: keep pinning")
+		docs.Follow("takeover.md", "6. From 25.7 or older: keep pinning")
 	}
 	assert.True(t, testcluster.Get[v1alpha1.ListenerClass](s, "external-stable").Spec.PinnedNodePorts)
 	for _, v := range volumes {
@@ -94,7 +109,8 @@ func takeOver(t *testing.T, old release, install, uninstall string) {
 	}
 
 	pods := []*corev1.Pod{s.AwaitPod("pinned-0"), s.AwaitPod("joined")}
-	s.Delete(pinned, joined, testcluster.Get[corev1.PersistentVolumeClaim](s, "listener-pinned-0"), testcluster.Get[v1alpha1.Listener](s, "shared"))
+	s.Delete(pinned, joined, testcluster.Get[corev1.PersistentVolumeClaim](s, "listener-pinned-0"), testcluster.Get[v1alpha1.Listener](s, "shared"),
+		testcluster.Get[v1alpha1.Listener](s, "layered"))
 	s.AwaitNothingLeft(pods...)
 
 	// The preset was passed on: a class that goes missing comes back as stable-nodes has it.
@@ -104,6 +120,22 @@ func takeOver(t *testing.T, old release, install, uninstall string) {
 	docs.Follow("install.md", uninstall)
 	testcluster.Get[v1alpha1.ListenerClass](s, balanced)
 	docs.Follow("install.md", "For good")
+}
+
+// layerAnnotations writes a ClusterIP class and a Listener that set one annotation in all three places, as Stackable's own
+// test of overrides does. It returns a check that listener-csi accepts them, and lets the Listener win.
+func layerAnnotations(s *testcluster.Space) func() {
+	class := s.Class(`{serviceType: ClusterIP, serviceAnnotations: {first: class, last: class},
+		serviceOverrides: {metadata: {annotations: {second: override, last: override}}, spec: {sessionAffinity: ClientIP}}}`)
+	s.Listener("layered", "className: "+class+", ports: [{name: http, port: 80}], objectOverrides: [{apiVersion: v1, kind: Service,"+
+		" metadata: {name: layered, namespace: "+s.Name+", annotations: {last: listener}}, spec: {internalTrafficPolicy: Local}}]")
+	return func() {
+		s.AwaitListener("layered", v1alpha1.ReasonReady)
+		service := testcluster.Get[corev1.Service](s, "layered")
+		assert.Subset(s.T, service.Annotations, map[string]string{"first": "class", "second": "override", "last": "listener"})
+		assert.Equal(s.T, corev1.ServiceAffinityClientIP, service.Spec.SessionAffinity)
+		assert.Equal(s.T, new(corev1.ServiceInternalTrafficPolicyLocal), service.Spec.InternalTrafficPolicy)
+	}
 }
 
 // staysAsItIs returns a check that listener-csi serves a volume with the Service and the addresses that it has now.

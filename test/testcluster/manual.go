@@ -37,6 +37,11 @@ func NewManual(t testing.TB) Manual {
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS(Path(releaseDir))))
 	require.NoError(t, loadReleaseImage())
+	return NewManualIn(t, dir)
+}
+
+// NewManualIn returns a Manual for a directory that the test has filled.
+func NewManualIn(t testing.TB, dir string) Manual {
 	return Manual{t: t, Dir: dir, Manifests: "install.yaml"}
 }
 

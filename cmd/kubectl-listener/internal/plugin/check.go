@@ -46,6 +46,9 @@ func newCheckCommand(flags *genericclioptions.ConfigFlags, version string) *cobr
 		Long: `Check the installation and the versions of its parts. Then, for each ListenerClass, start a small pod in the current
 namespace, read its listener volume, and connect to the address in it from this machine.
 
+Also list, from all namespaces, the Listeners whose overrides this version refuses, those that it closes, and the pods whose
+successors get fewer ports. For that, run the new version's check before an upgrade, or a takeover from Stackable.
+
 A class of load balancers makes one, which may cost money. Everything is removed again, also if you interrupt the check.
 The exit code is 0 if nothing has failed, 1 if something has, and 2 if the check could not be made.`,
 		Example: `  # Check the installation and every class
@@ -98,6 +101,9 @@ func cleanNames(typed []string) []string {
 
 func (k *checker) run(ctx context.Context) error {
 	installed, err := k.checkInstallation(ctx)
+	if err == nil {
+		k.results.add(checkWorkloads(ctx, k.cluster, installed, k.classNames)...)
+	}
 	if err == nil && k.results.passed() {
 		err = k.checkClasses(ctx, installed)
 	}

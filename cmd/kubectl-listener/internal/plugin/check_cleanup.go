@@ -2,16 +2,18 @@ package plugin
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
@@ -44,6 +46,7 @@ func (t *trial) cleanUp(ctx context.Context) {
 		}
 		left := t.leftovers(ctx)
 		if len(left) == 0 {
+			t.releaseNumber(ctx)
 			return
 		}
 		if !told && time.Since(start) > quietCleanupTime {
@@ -72,14 +75,14 @@ func (t *trial) leftovers(ctx context.Context) []string {
 	}
 	if listeners.object != nil {
 		for _, l := range listeners.object.Items {
-			if strings.HasPrefix(l.Name, t.job.Name+"-") {
+			if t.owns(l.Name) {
 				left = append(left, "listener/"+l.Name)
 			}
 		}
 	}
 	if services.object != nil {
 		for _, service := range services.object.Items {
-			if strings.HasPrefix(service.Name, t.job.Name+"-") || t.isOwnBalancer(ctx, &service) {
+			if t.owns(service.Name) || t.isOwnBalancer(&service, listeners.object) {
 				left = append(left, "service/"+service.Name)
 			}
 		}
@@ -87,13 +90,35 @@ func (t *trial) leftovers(ctx context.Context) []string {
 	return left
 }
 
+func (t *trial) owns(name string) bool { return strings.HasPrefix(name, t.job.Name+"-") }
+
 // isOwnBalancer reports whether a Service is a shared load balancer of the trial's class that no other Listener uses.
-func (t *trial) isOwnBalancer(ctx context.Context, service *corev1.Service) bool {
-	if service.Labels[v1alpha1.LabelSharedByClass] != sharedport.PoolName(t.class.Name) {
-		return false
+func (t *trial) isOwnBalancer(service *corev1.Service, listeners *v1alpha1.ListenerList) bool {
+	return service.Labels[v1alpha1.LabelSharedByClass] == sharedport.PoolName(t.class.Name) && listeners != nil &&
+		!slices.ContainsFunc(listeners.Items, func(l v1alpha1.Listener) bool {
+			return !t.owns(l.Name) && l.Status.SharedLoadBalancer != nil && l.Status.SharedLoadBalancer.ServiceName == service.Name
+		})
+}
+
+// releaseNumber gives back the number that the trial's Listener has had on a shared load balancer. It would otherwise stay
+// with that name for ten minutes, and keep a real pod waiting if the range is full. That is all that a failure here costs.
+func (t *trial) releaseNumber(ctx context.Context) {
+	if !t.way.Shared {
+		return
 	}
-	ports := list[discoveryv1.EndpointSliceList](ctx, t, client.InNamespace(t.namespace), client.MatchingLabels{discoveryv1.LabelServiceName: service.Name}).object
-	return ports != nil && !slices.ContainsFunc(ports.Items, func(slice discoveryv1.EndpointSlice) bool {
-		return !slices.ContainsFunc(slice.OwnerReferences, func(owner metav1.OwnerReference) bool { return strings.HasPrefix(owner.Name, t.job.Name+"-") })
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		ledger := get[corev1.ConfigMap](ctx, t, t.namespace, sharedport.LedgerName(sharedport.PoolName(t.class.Name))).object
+		if ledger == nil {
+			return nil
+		}
+		before := len(ledger.Data)
+		maps.DeleteFunc(ledger.Data, func(_, entry string) bool {
+			var r sharedport.Reservation
+			return json.Unmarshal([]byte(entry), &r) == nil && t.owns(r.Listener)
+		})
+		if len(ledger.Data) == before {
+			return nil
+		}
+		return t.Update(ctx, ledger)
 	})
 }

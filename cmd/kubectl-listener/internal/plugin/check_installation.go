@@ -72,9 +72,7 @@ func (k *checker) checkInstallation(ctx context.Context) (*installation, error) 
 		results := in.judge(k.version)
 		mayComeUp := in.deployment.object != nil && in.daemonSet.object != nil && slices.ContainsFunc(results, isComingUp)
 		if !mayComeUp || time.Now().After(deadline) {
-			for _, r := range results {
-				k.results.add(r)
-			}
+			k.results.add(results...)
 			return in, nil
 		}
 		if first {
@@ -116,12 +114,17 @@ func judgeKubernetes(version string) *result {
 }
 
 func (in *installation) judge(pluginVersion string) []*result {
-	if in.deployment.missing() && in.daemonSet.missing() {
-		return []*result{failed(kindController, "", reasonNotInstalled,
-			"listener-csi is not installed on this cluster", "install it as docs/install.md describes, or check --context")}
+	if in.isAbsent() {
+		fix := "install it as docs/install.md describes, or check --context"
+		if driver := in.csiDriver.object; driver != nil && driver.Labels[labelApp] != "listener-csi" {
+			fix = "another operator has its driver's name, so take over from that as docs/takeover.md describes"
+		}
+		return []*result{failed(kindController, "", reasonNotInstalled, "listener-csi is not installed on this cluster", fix)}
 	}
 	return []*result{in.judgeAPI(), in.judgeController(), in.judgeDriver(), in.judgePlugin(pluginVersion)}
 }
+
+func (in *installation) isAbsent() bool { return in.deployment.missing() && in.daemonSet.missing() }
 
 func versionOf(object metav1.Object) string {
 	return cmp.Or(object.GetLabels()[labelVersion], unlabelledVersion)
@@ -182,7 +185,7 @@ func (in *installation) controllerProblem(deployment *appsv1.Deployment) *result
 	case in.classes.object == nil && meta.IsNoMatchError(in.classes.err):
 		return failed(kindController, "", reasonRollingOut, "the API server does not serve ListenerClasses", installAgain)
 	}
-	if missing := in.missingClasses(deployment); len(missing) > 0 {
+	if missing := in.missingClasses(); len(missing) > 0 {
 		return failed(kindController, "", v1alpha1.ReasonClassNotFound, "the controller has not made "+explain.List(missing)+", of the Helm values preset and listenerClasses",
 			fmt.Sprintf("see `kubectl logs -n %s -l %s=controller --tail=-1` for what the API server has refused", deployment.Namespace, labelComponent))
 	}
@@ -190,23 +193,27 @@ func (in *installation) controllerProblem(deployment *appsv1.Deployment) *result
 }
 
 // missingClasses returns the names of the classes that the controller's arguments ask for, and that do not exist.
-func (in *installation) missingClasses(deployment *appsv1.Deployment) []string {
+func (in *installation) missingClasses() []string {
 	if in.classes.object == nil {
 		return nil
 	}
-	var preset, declared []string // As for the controller, the last of each flag counts. It does not start with a bad one.
-	for _, argument := range deployment.Spec.Template.Spec.Containers[0].Args {
-		switch flag, value, _ := strings.Cut(argument, "="); strings.TrimLeft(flag, "-") {
-		case "preset":
-			classes, _ := exposure.Preset(value)
-			preset = classNames(classes)
-		case "listener-classes":
-			classes, _ := exposure.ParseDeclaredClasses(value)
-			declared = slices.Sorted(maps.Keys(classes))
+	preset, _ := exposure.Preset(in.controllerFlag("preset")) // The controller does not start with a bad flag.
+	declared, _ := exposure.ParseDeclaredClasses(in.controllerFlag("listener-classes"))
+	wanted, existing := append(classNames(preset), slices.Sorted(maps.Keys(declared))...), classNames(in.classes.object.Items)
+	return slices.DeleteFunc(cleanNames(wanted), func(name string) bool { return slices.Contains(existing, name) })
+}
+
+// controllerFlag returns the value of one of the controller's flags, or "". As for the controller, the last one counts.
+func (in *installation) controllerFlag(name string) string {
+	if in.deployment.object == nil {
+		return ""
+	}
+	for _, argument := range slices.Backward(in.deployment.object.Spec.Template.Spec.Containers[0].Args) {
+		if flag, value, _ := strings.Cut(argument, "="); strings.TrimLeft(flag, "-") == name {
+			return value
 		}
 	}
-	existing := classNames(in.classes.object.Items)
-	return slices.DeleteFunc(cleanNames(slices.Concat(preset, declared)), func(name string) bool { return slices.Contains(existing, name) })
+	return ""
 }
 
 func rollingOut(kind, resource string, workload metav1.Object) *result {

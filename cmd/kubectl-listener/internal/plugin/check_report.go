@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 )
 
@@ -16,16 +18,17 @@ type checkReport struct {
 	Results []*result `json:"results"`
 }
 
-// result is the outcome of checking one part of the installation, or one class.
+// result is the outcome of checking one part of the installation, or one class, Listener or pod.
 type result struct {
-	Kind    string `json:"kind"`
-	Name    string `json:"name,omitempty"`
-	State   state  `json:"state"`
-	Reason  string `json:"reason,omitempty"` // unless it is OK
-	Message string `json:"message"`
-	Fix     string `json:"fix,omitempty"`
-	Version string `json:"version,omitempty"` // of a part
-	Address string `json:"address,omitempty"` // host:port, as the pod of a class has read it
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"` // of a Listener or pod
+	Name      string `json:"name,omitempty"`
+	State     state  `json:"state"`
+	Reason    string `json:"reason,omitempty"` // unless it is OK
+	Message   string `json:"message"`
+	Fix       string `json:"fix,omitempty"`
+	Version   string `json:"version,omitempty"` // of a part
+	Address   string `json:"address,omitempty"` // host:port, as the pod of a class has read it
 }
 
 // These states are only for results. A result may also be OK, Warning or Unknown.
@@ -34,13 +37,14 @@ const (
 	stateSkipped state = "Skipped"
 )
 
-// These kinds of result, with kindController, kindDriver and explain.KindClass, are all that there are.
+// These kinds of result, with kindController, kindDriver, and those of a class, a Listener and a pod, are all that there are.
 const (
 	kindKubernetes = "Kubernetes"
 	kindAPI        = "API"
 	kindPlugin     = "Plugin"
 	kindImage      = "Image"
 	kindCleanup    = "Cleanup"
+	kindWorkloads  = "Workloads"
 )
 
 // Reasons that only `check` gives. It also gives those of `why`.
@@ -75,6 +79,13 @@ func resultOf(kind, name string, l *link) *result {
 
 func unreadable(kind string, err error) *result { return resultOf(kind, "", new(link).unknown(err)) }
 
+// affected warns of what this version does to a Listener or pod.
+func affected(kind string, object metav1.Object, reason, cause, fix string) *result {
+	r := failed(kind, object.GetName(), reason, cause, fix).as(stateWarning)
+	r.Namespace = object.GetNamespace()
+	return r
+}
+
 func (r *result) as(s state) *result {
 	r.State = s
 	return r
@@ -100,12 +111,14 @@ func newCheckPrinter(out io.Writer, format string) *checkPrinter {
 	return &checkPrinter{out: out, format: format}
 }
 
-func (p *checkPrinter) add(r *result) {
+func (p *checkPrinter) add(results ...*result) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.results = append(p.results, r)
+	p.results = append(p.results, results...)
 	if p.format == formatTable {
-		fmt.Fprint(p.out, r.lines())
+		for _, r := range results {
+			fmt.Fprint(p.out, r.lines())
+		}
 	}
 }
 
@@ -147,7 +160,10 @@ func (r *result) lines() string {
 func (r *result) label() string {
 	labels := map[string]string{
 		kindController: "controller", kindDriver: "node plugin", kindPlugin: "kubectl listener", kindImage: "image",
-		kindCleanup: "cleanup of", explain.KindClass: "class",
+		kindCleanup: "cleanup of", explain.KindClass: "class", kindWorkloads: "Listeners and pods",
+	}
+	if r.Namespace != "" {
+		return fmt.Sprintf("%s %s/%s", strings.ToLower(r.Kind), r.Namespace, r.Name)
 	}
 	if label, ok := labels[r.Kind]; ok {
 		return strings.TrimSpace(label + " " + r.Name)

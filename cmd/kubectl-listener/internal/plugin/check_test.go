@@ -72,7 +72,10 @@ func TestJudgeInstallation(t *testing.T) {
 		"a node that is down": {spoil: func(in *installation) {
 			in.nodes.object.Items[1].Status.Conditions, in.csiNodes.object.Items[1].Spec.Drivers = nil, nil
 		}},
-		"nothing is installed":  {func(in *installation) { in.deployment.object, in.daemonSet.object = nil, nil }, []string{"Controller Failed NotInstalled"}, "--context"},
+		"nothing is installed": {
+			func(in *installation) { in.deployment.object, in.daemonSet.object, in.csiDriver.object = nil, nil, nil }, []string{"Controller Failed NotInstalled"}, "--context",
+		},
+		"another operator":      {func(in *installation) { in.deployment.object, in.daemonSet.object = nil, nil }, []string{"Controller Failed NotInstalled"}, "takeover.md"},
 		"an old CRD":            {func(in *installation) { in.crds[1].object.Labels = nil }, []string{"API Failed VersionsDiffer"}, "is of version 0.1.0, and the node plugin of 2.0.0"},
 		"a missing CRD":         {func(in *installation) { in.crds[2].object = nil }, []string{"API Failed NotInstalled"}, "listenergroups."},
 		"another image":         {func(in *installation) { controller(in).Image = "other" }, []string{"Controller Failed VersionsDiffer"}, "with the image other"},

@@ -122,6 +122,8 @@ func (t *trial) awaitPod(ctx context.Context) *result {
 		case ctx.Err() != nil: // The facts are incomplete.
 		case cause == nil:
 			return nil
+		case cause.Reason == v1alpha1.ReasonEndpointConflict: // The class works for whoever has that endpoint.
+			return t.failed(reasonInUse, cause.Message, "give -n the namespace that uses the class, or probe its pods with `kubectl listener endpoints -A --probe`").as(stateSkipped)
 		case cause.State != stateBroken || cause.Reason != last.Reason:
 			last, since = cause, time.Now()
 		case time.Since(since) > brokenPatience:

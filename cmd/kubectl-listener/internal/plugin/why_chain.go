@@ -27,7 +27,7 @@ type chain struct {
 // own link.
 func (c chain) links(controller state) []*link {
 	links := c.follow()
-	if controller != stateBroken {
+	if controller != stateBroken || c.isClosed() {
 		c.addReport(links, controller)
 	}
 	for _, l := range links {

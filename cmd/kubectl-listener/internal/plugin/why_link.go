@@ -51,6 +51,7 @@ const (
 	reasonStorageClassNotFound  = "StorageClassNotFound"
 	reasonNotBound              = "NotBound"
 	reasonPinnedNodeUnavailable = "PinnedNodeUnavailable"
+	reasonClosed                = "Closed"
 	reasonAddressChanged        = "AddressChanged"
 	reasonNameLeadsElsewhere    = "NameLeadsElsewhere"
 	reasonControllerNotRunning  = "ControllerNotRunning"

@@ -28,7 +28,8 @@ func (c chain) addReport(links []*link, controller state) {
 			continue
 		}
 		l := c.linkAtFault(links, problem.Object)
-		if l == nil || l.State == stateBroken || isVisible(problem, l) {
+		// Only the report says why a Listener is closed, which matters more than whatever else we have found there.
+		if l == nil || !c.isClosed() && (l.State == stateBroken || isVisible(problem, l)) {
 			continue
 		}
 		if problem.Reason == v1alpha1.ReasonClassNotFound && l.Kind == explain.KindClass {

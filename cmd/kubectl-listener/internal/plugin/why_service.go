@@ -22,8 +22,16 @@ func (c chain) serviceLink() *link {
 		return l.notMade()
 	case !c.isOwnChild(l, service):
 		return l
+	case exposure.IsClosed(service): // The Listener's status says why, and addReport adds that.
+		return l.waiting(reasonClosed, "closed by the controller, so it leads to no pod",
+			"the controller opens it once nothing lets in more clients than are asked for; "+exposure.CheckController)
 	}
 	return c.judgeService(l, service, c.way)
+}
+
+// isClosed reports whether the controller has closed the volume's Listener.
+func (c chain) isClosed() bool {
+	return c.service.object != nil && exposure.IsClosed(c.service.object)
 }
 
 // judgeService lets a way in judge a Service. wanted is as for exposure.WayOfService.
