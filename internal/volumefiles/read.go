@@ -25,8 +25,10 @@ func Inspect(dir string) (complete bool, bootID string) {
 	address, _ := read(root, path.Join(volumecontent.DefaultAddress, "address"), 1)
 	boot, _ := read(root, path.Join(dataLink, volumecontent.BootFile), 64)
 	_, noAddresses := root.Stat(volumecontent.AddressesDir)
-	_, noMembers := root.Stat(volumecontent.MembersDir)
-	return len(address) > 0 && noAddresses == nil || noMembers == nil, string(boot)
+	// A volume that only reads a group has no addresses, and may have no members either.
+	_, noneWritten := root.Stat(path.Join(dataLink, volumecontent.AddressesDir))
+	_, noJSON := root.Stat(volumecontent.JSONFile)
+	return len(address) > 0 && noAddresses == nil || noneWritten != nil && noJSON == nil, string(boot)
 }
 
 // isCurrent reports whether the current generation has the content of t. It need not look for extra files below the top:

@@ -75,7 +75,7 @@ type memberDocument struct {
 var plainName = regexp.MustCompile(`^[\w:][\w:.-]{0,252}$`)
 
 func render(c Content) (tree, error) {
-	if c.Entry == nil && len(c.Extras.Members) == 0 || c.Entry != nil && len(c.Entry.IngressAddresses) == 0 {
+	if c.Entry == nil && c.Extras.GroupName == "" || c.Entry != nil && len(c.Entry.IngressAddresses) == 0 {
 		return tree{}, errors.New("the entry has no address")
 	}
 	t := &tree{files: map[string][]byte{volumecontent.BootFile: nil}}

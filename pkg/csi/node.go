@@ -36,6 +36,7 @@ type node struct {
 	options  Options
 	patience patience
 	volumes  *volumes
+	waiting  waitingCalls
 }
 
 func (n *node) NodeGetInfo(context.Context, *spec.NodeGetInfoRequest) (*spec.NodeGetInfoResponse, error) {
@@ -90,9 +91,14 @@ func (n *node) NodePublishVolume(ctx context.Context, req *spec.NodePublishVolum
 // NodeUnpublishVolume later, whatever becomes of the pod.
 func (n *node) await(ctx context.Context, v volume, haveFiles bool) error {
 	start, hadObject := time.Now(), false
+	mayWait := n.waiting.add(v.namespace, 1) <= maxWaiting
+	defer n.waiting.add(v.namespace, -1)
 	for {
 		changed := n.volumes.changes()
 		object, content := n.volumes.lookUp(v)
+		if content != nil && content.Extras.GroupName != "" && len(content.Extras.Members) == 0 && !haveFiles {
+			content = nil // The group has lost its members before the pod could start.
+		}
 		// A server reads its address once, so after a reboot it waits for the address of this boot.
 		if content != nil && (content.Entry == nil || content.Entry.BootID == "" || content.Entry.BootID == n.options.BootID) {
 			return nil
@@ -102,6 +108,8 @@ func (n *node) await(ctx context.Context, v volume, haveFiles bool) error {
 		haveOlderAddress := haveFiles || content != nil
 		if haveOlderAddress {
 			limit = min(limit, n.patience.reboot)
+		} else if !mayWait {
+			limit = 0
 		}
 		left := limit - time.Since(start)
 		if left <= 0 && haveOlderAddress {

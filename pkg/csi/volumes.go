@@ -64,6 +64,9 @@ type volumes struct {
 	watchErr func() error // see source
 	informer toolscache.SharedIndexInformer
 	queue    workqueue.TypedRateLimitingInterface[string] // of targets
+	// writing limits how many volumes are written at a time. kubelet publishes them all at once, and the files of a large
+	// group take megabytes while they are rendered.
+	writing chan struct{}
 
 	patience patience
 
@@ -75,7 +78,7 @@ type volumes struct {
 func newVolumes(source source, options Options, patience patience) (*volumes, error) {
 	vs := &volumes{
 		podsDir: filepath.Join(options.KubeletDir, "pods"), nodeName: options.NodeName, launcher: options.Launcher, watchErr: source.watchErr,
-		patience: patience, byTarget: map[string]*tracked{}, changed: make(chan struct{}),
+		patience: patience, byTarget: map[string]*tracked{}, changed: make(chan struct{}), writing: make(chan struct{}, workers),
 		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, 2*time.Second)),
 		informer: toolscache.NewSharedIndexInformer(source.objects, &v1alpha1.PodListeners{}, 0, toolscache.Indexers{
 			byName: func(object any) ([]string, error) { return []string{object.(*v1alpha1.PodListeners).Name}, nil },
@@ -148,7 +151,7 @@ func (vs *volumes) lookUp(v volume) (*v1alpha1.PodListeners, *volumefiles.Conten
 	}
 	for name, extras := range object.Spec.Extras {
 		// An entry that Stackable's operator has written has no handle, and its volume must keep its addresses.
-		if _, hasEntry := object.Spec.Listeners[name]; !hasEntry && extras.VolumeHandle == v.handle && len(extras.Members) > 0 {
+		if _, hasEntry := object.Spec.Listeners[name]; !hasEntry && extras.VolumeHandle == v.handle && extras.GroupName != "" {
 			return object, &volumefiles.Content{Extras: extras}
 		}
 	}
@@ -252,6 +255,8 @@ func (vs *volumes) write(v volume, t *tracked) error {
 	if content == nil {
 		return nil
 	}
+	vs.writing <- struct{}{}
+	defer func() { <-vs.writing }()
 	hadFiles := t.shown.known
 	if !hadFiles { // An earlier plugin may have written them.
 		hadFiles, _ = volumefiles.Inspect(v.target)

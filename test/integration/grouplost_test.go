@@ -151,3 +151,36 @@ func TestConfigMapThatCannotBeWrittenAsAskedNamesNoLostEndpoint(t *testing.T) {
 	s.Kubectl("delete", "listener", "db-0")
 	awaitData(s, "db", map[string]string{"LISTENER_ENDPOINTS_HTTP": "203.0.113.2:8080", "URI": "db://203.0.113.2:8080/"})
 }
+
+func TestListThatARunningPodKeepsNamesNoLostEndpoint(t *testing.T) {
+	for name, row := range map[string]struct {
+		reason string
+		cut    func(s, shop *testcluster.Space)
+	}{
+		"consent is withdrawn": {v1alpha1.ReasonNotShared, func(s, _ *testcluster.Space) { s.Group("db", selectsDB) }},
+		"group is deleted":     {v1alpha1.ReasonNotShared, func(s, _ *testcluster.Space) { s.Kubectl("delete", "listenergroup", "db") }},
+		"typo in the group":    {v1alpha1.ReasonGroupNotFound, func(_, shop *testcluster.Space) { annotateClient(shop, "listener-group=bd") }},
+		"typo in an option":    {v1alpha1.ReasonInvalidVolume, func(_, shop *testcluster.Space) { annotateClient(shop, "launcher=perhaps") }},
+		"typo in the file":     {v1alpha1.ReasonInvalidVolume, func(_, shop *testcluster.Space) { annotateClient(shop, "file.peers=${listener.typo}") }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, shop := parallel(t), alone(t)
+			twoFixedMembers(s)
+			s.Group("db", selectsDB+", minMembers: 2, shareWith: ["+shop.Name+"]")
+			shop.Group("db", "from: {namespace: "+s.Name+", name: db}")
+			pod := schedule(shop, addNode(s, "a", "192.0.2.1"), testcluster.Server("client", testcluster.Inline(readsDB, "file.peers=[${listener.endpoints.http}]")))
+			start(shop, pod)
+			row.cut(s, shop)
+			assert.Len(t, shop.AwaitPodListeners(pod, row.reason).Spec.Extras["listener"].Members, 2)
+
+			s.Kubectl("delete", "listener", "db-0")
+			assert.Equal(t, "[203.0.113.2:8080]", awaitList(shop, pod, "db-1=203.0.113.2").Spec.Extras["listener"].Files["peers"])
+			s.SetBalancer("db-1")
+			assert.Equal(t, "[]", awaitList(shop, pod, "").Spec.Extras["listener"].Files["peers"])
+		})
+	}
+}
+
+func annotateClient(s *testcluster.Space, option string) {
+	testcluster.Edit(s, "client", func(p *corev1.Pod) { testcluster.Override(&p.ObjectMeta, option) })
+}

@@ -14,7 +14,7 @@ import (
 
 // Reading is what a reader gets from its group.
 type Reading struct {
-	// Members is the group's list. It is empty if there is none, and a reader that has a list then keeps it.
+	// Members is the group's list. It is empty if there is none, and a running reader then keeps what is still true of its own.
 	Members []v1alpha1.GroupMember
 	// Problem says why there is no list, or why it may be out of date. It is nil if the group is yet to be reconciled.
 	Problem *explain.Problem

@@ -3,7 +3,9 @@ package volume
 import (
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/placeholder"
@@ -45,12 +47,16 @@ func (o *Options) checkFiles() *explain.Problem {
 	return nil
 }
 
+// HasExtras reports whether a volume asks for anything besides the pod's own addresses.
+func (o Options) HasExtras() bool { return o.Group != "" || o.Launcher || len(o.files) > 0 }
+
 // Extras returns a volume's extras, or nil if it has none. entry holds the pod's own addresses, and is nil if the volume
 // only reads its group. previous is what the pod has been given so far.
 //
-// With a problem, the extras are those for a pod that already runs: a file that cannot be filled keeps its last text.
+// With a problem, the extras are those for a pod that already runs: a file that cannot be filled keeps its last text, less
+// the endpoints that have left the list.
 func (v Volume) Extras(entry *v1alpha1.PodListener, members []v1alpha1.GroupMember, previous v1alpha1.VolumeExtras) (*v1alpha1.VolumeExtras, *explain.Problem) {
-	if v.Group == "" && !v.Launcher && len(v.files) == 0 {
+	if !v.HasExtras() {
 		return nil, nil
 	}
 	extras := &v1alpha1.VolumeExtras{VolumeHandle: v.Handle, GroupName: v.Group, Members: members, Launcher: v.Launcher, Files: map[string]string{}}
@@ -60,11 +66,16 @@ func (v Volume) Extras(entry *v1alpha1.PodListener, members []v1alpha1.GroupMemb
 	values, room := volumecontent.Values(entry, members), maxFilledBytes
 	var problem *explain.Problem
 	for _, name := range slices.Sorted(maps.Keys(v.files)) {
+		if v.Group != "" && len(members) == 0 { // An empty list does not tell which ports there are.
+			for _, key := range listKey.FindAllString(strings.ToLower(v.files[name]), -1) {
+				values[key] = ""
+			}
+		}
 		text, err := placeholder.Fill(v.files[name], values, room)
 		if err == nil {
 			extras.Files[name] = text
 		} else if last, had := previous.Files[name]; had {
-			extras.Files[name] = last
+			extras.Files[name] = volumecontent.WithoutLost(last, volumecontent.Endpoints(previous.Members), members)
 		}
 		if err != nil && problem == nil {
 			problem = v.fillProblem(err).In("%s%s", v1alpha1.OptionFilePrefix, name)
@@ -72,6 +83,18 @@ func (v Volume) Extras(entry *v1alpha1.PodListener, members []v1alpha1.GroupMemb
 		room -= len(extras.Files[name])
 	}
 	return extras, problem
+}
+
+var listKey = regexp.MustCompile(regexp.QuoteMeta(volumecontent.EndpointsPrefix) + `[\w-]+`)
+
+// KeptExtras returns the extras that a volume has, with only those of their members that are to stay.
+func KeptExtras(extras v1alpha1.VolumeExtras, members []v1alpha1.GroupMember) v1alpha1.VolumeExtras {
+	before := volumecontent.Endpoints(extras.Members)
+	extras.Members, extras.Files = members, maps.Clone(extras.Files)
+	for name, text := range extras.Files {
+		extras.Files[name] = volumecontent.WithoutLost(text, before, members)
+	}
+	return extras
 }
 
 func (v Volume) fillProblem(err error) *explain.Problem {

@@ -71,3 +71,39 @@ func TestFileThatCannotBeFilledKeepsItsLastText(t *testing.T) {
 		assert.Equal(t, map[string]string{"bad": "last", "good": "80"}, extras.Files)
 	}
 }
+
+func TestFilesNameNoEndpointThatHasLeftTheList(t *testing.T) {
+	own := fixture.EntryAt(t, "own")
+	members := []v1alpha1.GroupMember{{IngressAddress: fixture.EntryAt(t, "a:81").IngressAddresses[0]}, {IngressAddress: fixture.EntryAt(t, "b:82").IngressAddresses[0]}}
+	previous := v1alpha1.VolumeExtras{Members: members, Files: map[string]string{"bad": "peers a:81,b:82", "good": "last"}}
+	v := volumeWith(t, byClass("listener-group", "db", "file.bad", "${listener.typo}", "file.good", "${listener.address} [${ Listener.Endpoints.HTTP }]"))
+
+	extras, _ := v.Extras(&own, members[1:], previous)
+	assert.Equal(t, map[string]string{"bad": "peers b:82", "good": "own [b:82]"}, extras.Files)
+	extras, _ = v.Extras(&own, nil, previous)
+	assert.Equal(t, map[string]string{"bad": "peers ", "good": "own []"}, extras.Files)
+	assert.Equal(t, v1alpha1.VolumeExtras{Members: members[:1], Files: map[string]string{"bad": "peers a:81", "good": "last"}}, KeptExtras(previous, members[:1]))
+}
+
+func TestLimitsOnExtras(t *testing.T) {
+	for want, load := range map[string]Load{
+		"of the pod would be past the limit of 1 MiB":        {Pod: maxPerPod + 1},
+		"on this node would be past the limit of 8 MiB":      {OnNode: maxPerNode + 1},
+		"of the namespace would be past the limit of 48 MiB": {InNamespace: maxPerNamespace + 1},
+	} {
+		fixture.AssertProblem(t, "VolumesTooLarge: "+want, load.Check("db"))
+		load.Running = true
+		assert.Nil(t, load.Check("db"), "a running pod has room to grow")
+		fixture.AssertProblem(t, "VolumesTooLarge: "+want, Load{2 * load.Pod, 2 * load.OnNode, 2 * load.InNamespace, true}.Check("db"))
+	}
+}
+
+func TestLargestGroupCanReadItself(t *testing.T) {
+	extras := &v1alpha1.VolumeExtras{VolumeHandle: "vol"}
+	for i := range 200 {
+		address := v1alpha1.IngressAddress{Address: "192.168.100.100", Ports: map[string]int32{"client": 1, "replication": 2, "metrics": 3}}
+		extras.Members = append(extras.Members, v1alpha1.GroupMember{Name: fmt.Sprint("listener-database-", i), IngressAddress: address})
+	}
+	weight := Weight(extras)
+	assert.Nil(t, Load{Pod: weight, OnNode: 50 * weight, InNamespace: 200 * weight}.Check("db"))
+}

@@ -3,11 +3,14 @@ package controller
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/listener-csi/listener-csi/internal/decide/group"
+	"github.com/listener-csi/listener-csi/internal/decide/podstate"
+	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -15,31 +18,89 @@ import (
 // running pod then gets its new address without the list.
 const listPatience = 5 * time.Second
 
-// findExtras adds to a mount what its volume holds besides the pod's own addresses, and decides whether the volume is
-// complete. The volume of a new pod is complete only with all that it asks for. That of a running pod keeps its last list
-// or the last text of a file, so that a change of its own address still reaches it. mounts are all those of the pod.
-func (r *podReconciler) findExtras(ctx context.Context, pod *corev1.Pod, m *mount, mounts []*mount) error {
+// findExtras gives each of a pod's mounts its content, as far as the limits on extras allow. Extras that do not grow are
+// always allowed.
+func (r *podReconciler) findExtras(ctx context.Context, pod *corev1.Pod, mounts []*mount) error {
+	had, load := 0, volume.Load{Running: podstate.Started(pod) || slices.ContainsFunc(mounts, (*mount).wasGiven)}
+	for _, m := range mounts {
+		had += volume.Weight(&m.previousExtras)
+	}
+	for _, m := range mounts {
+		var err error
+		switch {
+		case m.volume == nil:
+			err = r.keepExtras(ctx, pod.Namespace, m)
+		case m.volume.HasExtras() && load.Pod > had && load.Check(pod.Name) != nil:
+			// The pod is past its limit already. To fill a thousand more volumes would take the memory that the limit guards.
+		default:
+			err = r.findContent(ctx, pod, m, mounts)
+		}
+		if err != nil {
+			return err
+		}
+		load.Pod += m.weight()
+	}
+	if load.Pod <= had {
+		return nil
+	}
+	problem := load.Check(pod.Name)
+	if problem == nil && pod.Spec.NodeName != "" { // Without a node, a pod needs no extras yet, and takes no room.
+		var err error
+		if problem, err = r.room.ask(ctx, pod, load); problem == nil {
+			return err
+		}
+	}
+	for _, m := range mounts {
+		if m.volume == nil || !m.volume.HasExtras() || m.content != nil && m.weight() <= volume.Weight(&m.previousExtras) {
+			continue
+		}
+		m.problem = cmp.Or(m.problem, problem)
+		if err := r.keepExtras(ctx, pod.Namespace, m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// weight returns that of the extras which a mount's volume is to hold.
+func (m *mount) weight() int {
+	if m.content == nil {
+		return volume.Weight(&m.previousExtras)
+	}
+	return volume.Weight(m.content.extras)
+}
+
+// findContent adds to a mount what its volume holds besides the pod's own addresses, and decides whether the volume is
+// complete. The volume of a new pod is complete only with all that it asks for. That of a running pod keeps what is still
+// true of its last list or of a file, so that a change of its own address still reaches it. mounts are all those of the pod.
+func (r *podReconciler) findContent(ctx context.Context, pod *corev1.Pod, m *mount, mounts []*mount) error {
 	reading, listIsComing, err := r.readGroup(ctx, pod, m, mounts)
 	if err != nil {
 		return err
 	}
 	m.warnings.add(reading.Warning)
 	m.problem = cmp.Or(m.problem, reading.Problem)
+	if listIsComing {
+		return nil
+	}
 
-	entry, members := m.entry, reading.Members
-	if entry == nil && !m.volume.OnlyReads() {
+	entry, members, asked := m.entry, reading.Members, *m.volume
+	if entry == nil && !asked.OnlyReads() {
 		if len(m.previous.IngressAddresses) == 0 {
-			return nil
+			return r.keepExtras(ctx, pod.Namespace, m)
 		}
 		entry = &m.previous // The pod's own addresses stand still, and its list need not.
 	}
-	if len(members) == 0 && m.volume.Group != "" {
-		members = m.previousExtras.Members
+	if len(members) == 0 && asked.Group != "" {
+		if !m.wasGiven() || entry == nil && m.previousExtras.GroupName == "" {
+			return nil
+		}
+		if members, err = r.keptMembers(ctx, pod.Namespace, m.previousExtras); err != nil {
+			return err
+		}
+		asked.Group = cmp.Or(m.previousExtras.GroupName, asked.Group) // The list is still that group's.
 	}
-	if listIsComing || len(members) == 0 && m.volume.Group != "" && (entry == nil || !m.wasGiven()) {
-		return nil
-	}
-	extras, fileProblem := m.volume.Extras(entry, members, m.previousExtras)
+	extras, fileProblem := asked.Extras(entry, members, m.previousExtras)
 	m.problem = cmp.Or(m.problem, fileProblem)
 	if fileProblem == nil || m.wasGiven() {
 		m.content = &content{entry, extras}

@@ -42,14 +42,7 @@ func (r *podReconciler) join(ctx context.Context, pod *corev1.Pod, live *v1alpha
 			}
 		}
 	}
-	for _, m := range mounts {
-		if m.volume != nil {
-			if err := r.findExtras(ctx, pod, m, mounts); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return r.findExtras(ctx, pod, mounts)
 }
 
 func (r *podReconciler) findListener(ctx context.Context, pod *corev1.Pod, m *mount) error {

@@ -28,10 +28,11 @@ type podReconciler struct {
 	reconciler
 
 	restarts *restarts
+	room     *extrasRoom
 }
 
 func addPodReconciler(mgr manager.Manager, shared reconciler) error {
-	r, s := &podReconciler{reconciler: shared, restarts: &restarts{history: cache.NewExpiring()}}, shared.store
+	r, s := &podReconciler{reconciler: shared, room: newExtrasRoom(), restarts: &restarts{history: cache.NewExpiring()}}, shared.store
 	pod := func(key types.NamespacedName) []client.Object { return objects(s.pods.get(key.Namespace, key.Name)) }
 	_, err := r.addLoop(mgr, loop{"pod", r.reconcile, pod},
 		on(s, s.pods, func(p *corev1.Pod) []types.NamespacedName {
@@ -67,6 +68,8 @@ func addPodReconciler(mgr manager.Manager, shared reconciler) error {
 			return keysOf(s.podsOfClaims(s.claimsOfVolumes(pv)...)...)
 		}),
 		on(s, s.listeners, func(l *v1alpha1.Listener) []types.NamespacedName { return keysOf(s.podsOfListeners(l)...) }),
+		keptListTrigger(s),
+		r.room.trigger(s),
 		on(s, s.groups, func(g *v1alpha1.ListenerGroup) []types.NamespacedName { return keysOf(s.readersOf(g)...) }),
 		on(s, s.services, func(o *corev1.Service) []types.NamespacedName {
 			// A pod can do nothing with a Service until its Listener has a status, and that will wake it.
