@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
@@ -149,5 +150,12 @@ func deleteServers(s *testcluster.Space) {
 	}
 	s.Kubectl("delete", "statefulsets,pods,persistentvolumeclaims", "--all", "--wait=false")
 	s.Kubectl("delete", "listeners", "--selector", writtenByUser, "--wait=false")
+	// A shared load balancer would stay for another minute, which test/e2e waits for.
+	s.Eventually(func(c *assert.CollectT) {
+		var listeners v1alpha1.ListenerList
+		require.NoError(c, s.Client.List(s.T.Context(), &listeners, client.InNamespace(s.Name)))
+		assert.Empty(c, listeners.Items)
+	})
+	s.Kubectl("delete", "services", "--selector", v1alpha1.LabelSharedByClass)
 	s.AwaitNothingLeft(pods...)
 }
