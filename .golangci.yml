@@ -45,12 +45,13 @@ linters:
           files: ["**/internal/decide/**", "**/pkg/address/*.go", "**/pkg/listener/*.go", "!$test"]
           deny:
             - {pkg: os, desc: decisions use no file system}
-            - {pkg: time, desc: decisions use no clock}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions use no client}
     forbidigo:
       forbid:
         - pattern: '(^|\.)Kind(ClusterIP|NodePort|HostPort|LoadBalancer|SharedLoadBalancer|Route|TLSRoute|HTTPRoute)$'
           msg: ask the way in, and not which one it is (see internal/decide/exposure/way.go)
+        - pattern: '^(time|metav1)\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$'
+          msg: decisions use no clock
     testifylint:
       disable: [require-error] # A table goes on to its next row.
   exclusions:
@@ -60,8 +61,12 @@ linters:
       - path: _test\.go|^test/|^hack/
         linters: [gosec]
       # Each way names itself, and the released API names them all.
-      - path: _test\.go|/way_\w+\.go|^pkg/listener/exposure\.go
+      - path: /way_\w+\.go|^pkg/listener/exposure\.go
+        text: ask the way in
+      - path: _test\.go
         linters: [forbidigo]
+      - path-except: ^internal/decide/|^pkg/address/|^pkg/listener/\w+\.go
+        text: decisions use no clock
 formatters:
   enable: [gofmt, goimports]
 issues:

@@ -33,7 +33,7 @@ SUITES := test-e2e test-lifecycle test-takeover test-upgrade test-faults test-in
 GATEWAY_API = $(shell go mod download sigs.k8s.io/gateway-api && go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)
 
 .PHONY: help build image push release destination chart generate lint demo down bench FORCE
-.PHONY: test test-unit test-compat test-chart $(SUITES) test-workloads test-long test-release test-oldest release-for-tests
+.PHONY: test test-unit test-compat test-chart $(SUITES) test-workloads test-long test-release test-oldest test-memory release-for-tests
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -135,8 +135,12 @@ test-release: ## the whole release: that two builds are equal, and that the prog
 test-oldest: ## the integration and end-to-end tests, on the oldest Kubernetes that the chart admits
 	KUBERNETES=oldest $(MAKE) test-integration test-e2e test-plugin
 
-test-long: ## what does not fit CI's time: the release, the oldest Kubernetes, every order of an upgrade, one from the first release, and 200 faults
+test-memory: image ## one namespace asks for more memory than the chart gives
+	$(IN_CLUSTER) -v ./test/memory
+
+test-long: ## what does not fit CI's time: the release, the limits on memory, the oldest Kubernetes, every order of an upgrade, one from the first release, and 200 faults
 	$(MAKE) test-release
+	$(MAKE) test-memory
 	$(MAKE) test-oldest
 	$(MAKE) test-upgrade EVERY_ORDER=1
 	$(MAKE) test-upgrade FROM=658c2cc

@@ -1121,7 +1121,7 @@ spec:
                       type: string
                     reason:
                       description: One of FieldOverridden, EndpointConflict, SettingIgnored,
-                        ListenerShared and WriteRefused.
+                        ListenerShared, NameConflict and WriteRefused.
                       type: string
                   required:
                   - message
@@ -1227,8 +1227,8 @@ spec:
                       description: Whether the volume has the program run.
                       type: boolean
                     members:
-                      description: The members of that group. If the group loses its
-                        list, the last one stays.
+                      description: The members of that group. Without a current list,
+                        those that still have their addresses stay.
                       items:
                         description: GroupMember is one Listener of a group, with
                           its default address.
@@ -1413,7 +1413,7 @@ spec:
                 description: |-
                   The Ready condition. It is false while a volume waits for an address or holds one that may be out of date.
                   Its reason is then that of the Listener or the ListenerGroup, or one of InvalidVolume, ListenerNotFound,
-                  GroupNotFound, PinnedNodeGone and PodTerminating.
+                  GroupNotFound, VolumesTooLarge, PinnedNodeGone and PodTerminating.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

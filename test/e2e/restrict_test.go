@@ -61,10 +61,11 @@ func awaitRefused(s *testcluster.Space, from, endpoint string) {
 	})
 }
 
-func awaitOnlyFriends(s *testcluster.Space, endpoint, pod string) {
+// awaitOnlyFriends waits until only the friend reaches the pod "web".
+func awaitOnlyFriends(s *testcluster.Space, endpoint string) {
 	s.T.Helper()
 	awaitRefused(s, stranger, endpoint)
-	awaitAdmitted(s, friend, endpoint, pod)
+	awaitAdmitted(s, friend, endpoint, "web")
 	awaitRefused(s, stranger, endpoint) // The first refusal may have come while the Listener led nowhere.
 }
 
@@ -87,7 +88,7 @@ func TestOverrideCannotWidenTheRangesOfItsClass(t *testing.T) {
 
 	s.PatchClass(class, "allowOverrides: null")
 	s.AwaitListener("db", v1alpha1.ReasonInvalidOverrides, "admit 0.0.0.0/0")
-	awaitOnlyFriends(s, endpoint, "web")
+	awaitOnlyFriends(s, endpoint)
 
 	// An override may narrow, and need not name its namespace.
 	s.Admit(class, "198.18.0.0/24")
@@ -95,13 +96,13 @@ func TestOverrideCannotWidenTheRangesOfItsClass(t *testing.T) {
 	awaitAdmitted(s, stranger, endpoint, "web")
 	override("metadata: {name: db}, spec: {loadBalancerSourceRanges: ['" + friend + ",']}")
 	s.AwaitListener("db", v1alpha1.ReasonReady)
-	awaitOnlyFriends(s, endpoint, "web")
+	awaitOnlyFriends(s, endpoint)
 
 	s.Kubectl("patch", "service", "db", "--type=json", "--patch", `[{"op": "add", "path": "/spec/loadBalancerSourceRanges/-", "value": "0.0.0.0/0"}]`)
 	testcluster.Await(s, "db", func(c *assert.CollectT, o *corev1.Service) {
 		assert.Equal(c, []string{friends}, o.Spec.LoadBalancerSourceRanges)
 	})
-	awaitOnlyFriends(s, endpoint, "web")
+	awaitOnlyFriends(s, endpoint)
 }
 
 func TestOverriddenTypeIsClosedAndKeepsItsAddress(t *testing.T) {
@@ -161,7 +162,7 @@ func TestRestrictionHoldsWhateverElseIsWrong(t *testing.T) {
 			spoil(s, class)
 
 			s.Admit(class, friends)
-			awaitOnlyFriends(s, endpoint, "web")
+			awaitOnlyFriends(s, endpoint)
 			s.PatchClass(class, "serviceType: ClusterIP")
 			awaitRefused(s, friend, endpoint)
 			testcluster.Await(s, listener, func(c *assert.CollectT, l *v1alpha1.Listener) {
@@ -192,7 +193,7 @@ func TestClassShutsEveryWayAroundItsRanges(t *testing.T) {
 			s.PatchClass(class, "loadBalancerAllocateNodePorts: false")
 			awaitRefused(s, "fd18::1", ipv6)
 			awaitRefused(s, stranger, nodePort)
-			awaitOnlyFriends(s, endpoint, "web")
+			awaitOnlyFriends(s, endpoint)
 
 			s.Admit(class, friend+"/322")
 			s.AwaitListener("web-listener", v1alpha1.ReasonInvalidOverrides, "is closed", friend+"/322")
@@ -217,7 +218,7 @@ func TestListenerWithItsOwnRangesStaysOffASharedBalancer(t *testing.T) {
 	shared, _, _ := net.SplitHostPort(s.Reach("other"))
 	awaitAdmitted(s, stranger, shared+":20000", "other")
 	awaitRefused(s, stranger, shared+":20001")
-	awaitOnlyFriends(s, endpoint, "web")
+	awaitOnlyFriends(s, endpoint)
 }
 
 func TestPruningLeavesOurServiceAlone(t *testing.T) {

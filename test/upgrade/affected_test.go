@@ -86,7 +86,7 @@ func foretold(s *testcluster.Space) (found []string) {
 	var report struct {
 		Results []struct{ Namespace, Name, Reason string }
 	}
-	require.NoError(s.T, json.Unmarshal([]byte(out), &report), err)
+	require.NoError(s.T, json.Unmarshal([]byte(out), &report), "%v", err)
 	for _, r := range report.Results {
 		if r.Namespace == s.Name {
 			found = append(found, r.Name+" "+r.Reason)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,8 +21,8 @@ import (
 //
 //	"20000": '{"name":"http","port":8080,"protocols":["TCP"],"listener":"web","balancer":"public-shared-1"}'
 
-// reservedSeconds is how long a freed number stays with its Listener's name.
-const reservedSeconds = 10 * 60
+// reservedFor is how long a freed number stays with its Listener's name.
+const reservedFor = 10 * time.Minute
 
 // LedgerName returns the name of a pool's ledger.
 func LedgerName(pool string) string { return pool + "-shared-ports" }
@@ -61,7 +62,7 @@ func (p *Pool) Load(ledger map[string]string, members []*v1alpha1.Listener, now 
 			assigned[r.Number] = r.Assignment
 		case held:
 			p.Reserved = append(p.Reserved, Reservation{r.Assignment, now})
-		case r.secondsLeft(now) > 0:
+		case r.timeLeft(now) > 0:
 			p.Reserved = append(p.Reserved, r)
 		}
 	}
@@ -107,16 +108,16 @@ func (p *Pool) publishedBy(l *v1alpha1.Listener) []Assignment {
 	return published
 }
 
-func (r Reservation) secondsLeft(now metav1.Time) int64 {
-	return min(r.FreedAt.Unix()-now.Unix(), 0) + reservedSeconds
+func (r Reservation) timeLeft(now metav1.Time) time.Duration {
+	return r.FreedAt.Add(reservedFor).Sub(now.Time)
 }
 
-// SecondsToNextExpiry returns in how many seconds the ledger next changes by itself, or zero if it does not.
-func (p *Pool) SecondsToNextExpiry(now metav1.Time) int64 {
+// NextExpiry returns how soon the oldest reservation of a pool that has just been loaded ends, or zero if it has none.
+func (p *Pool) NextExpiry(now metav1.Time) time.Duration {
 	if len(p.Reserved) == 0 {
 		return 0
 	}
-	return p.Reserved[0].secondsLeft(now)
+	return max(p.Reserved[0].timeLeft(now), time.Millisecond)
 }
 
 // Store makes a ConfigMap the pool's ledger.

@@ -79,7 +79,7 @@ func TestLedgerFreesExpiresAndIsRebuilt(t *testing.T) {
 	w.Load(map[string]string{
 		"100": entry("gone", ""), "101": entry("left", ""), "102": entry("old", freed(4*time.Minute)), "103": entry("older", freed(time.Hour)),
 	}, []*v1alpha1.Listener{left, member(t, "a", "", publishing("c-shared-1", 104))}, fixture.Now)
-	assert.EqualValues(t, 6*60, w.SecondsToNextExpiry(fixture.Now))
+	assert.Equal(t, 6*time.Minute, w.NextExpiry(fixture.Now))
 
 	var ledger corev1.ConfigMap
 	w.Store(&ledger)

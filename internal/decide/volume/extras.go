@@ -78,7 +78,7 @@ func (v Volume) Extras(entry *v1alpha1.PodListener, members []v1alpha1.GroupMemb
 			extras.Files[name] = volumecontent.WithoutLost(last, volumecontent.Endpoints(previous.Members), members)
 		}
 		if err != nil && problem == nil {
-			problem = v.fillProblem(err).In("%s%s", v1alpha1.OptionFilePrefix, name)
+			problem = v.overrides.blame(v1alpha1.OptionFilePrefix+name, v.fillProblem(err))
 		}
 		room -= len(extras.Files[name])
 	}

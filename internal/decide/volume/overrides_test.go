@@ -75,6 +75,23 @@ func TestUnknownPortIsBlamedOnWhoeverNamesIt(t *testing.T) {
 	}
 }
 
+func TestBadPlaceholderIsBlamedOnWhoeverWroteTheFile(t *testing.T) {
+	entry := fixture.EntryAt(t, "a")
+	for _, row := range []struct {
+		inClaim, onPod, want string
+		atFault              explain.Object
+	}{
+		{"good", "${listener.x}", "the pod's annotation listener.listeners.stackable.tech/file.b: ", explain.Pod("web")},
+		{"${listener.x}", "good", "listeners.stackable.tech/file.a: ", explain.Claim("db")},
+	} {
+		options, problem := OverridesOf(podOverriding("web", "file.b", row.onPod), "listener").Parse(byClass("file.a", row.inClaim), explain.Claim("db"))
+		require.Nil(t, problem)
+		_, problem = Volume{Options: options}.Extras(&entry, nil, v1alpha1.VolumeExtras{})
+		fixture.AssertProblem(t, "InvalidVolume: "+row.want, problem)
+		assert.Equal(t, row.atFault, problem.Object)
+	}
+}
+
 func TestPodCannotChangeTheListenerOfAnotherPodOfItsClaim(t *testing.T) {
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "db"}}
 	waits := func(pods ...*corev1.Pod) (names []string) {

@@ -35,6 +35,13 @@ func shareMaps(object client.Object) {
 		}
 	}
 	switch o := object.(type) {
+	case *corev1.Pod: // Its options can hold the text of whole files, which is the same for each replica.
+		share(&o.Annotations)
+		for _, v := range o.Spec.Volumes {
+			if v.CSI != nil {
+				share(&v.CSI.VolumeAttributes)
+			}
+		}
 	case *corev1.PersistentVolumeClaim:
 		share(&o.Labels)
 		share(&o.Annotations)

@@ -80,7 +80,7 @@ func hasLeftInlineListener(pod *corev1.Pod, l *v1alpha1.Listener) bool {
 }
 
 func (s *store) haveLeftClaimsListener(claim *corev1.PersistentVolumeClaim, pv *corev1.PersistentVolume, l *v1alpha1.Listener) bool {
-	pods := s.podsOfClaims(claim)
+	pods := s.podsBehind(claim)
 	if len(pods) == 0 || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return hasMountLabel(pod, l) }) {
 		return false
 	}

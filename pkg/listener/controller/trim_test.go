@@ -46,3 +46,12 @@ func TestCachedObjectsShareEqualMapsOnly(t *testing.T) {
 	assert.Equal(t, reflect.ValueOf(a.Spec.Resources.Requests).Pointer(), reflect.ValueOf(b.Spec.Resources.Requests).Pointer())
 	assert.Equal(t, reflect.ValueOf(a.Annotations).Pointer(), reflect.ValueOf(c.Annotations).Pointer())
 }
+
+func TestReplicasShareTheTextOfTheirFiles(t *testing.T) {
+	options := func(name string) uintptr {
+		pod, err := trim(fixture.Parse[corev1.Pod](t, "metadata: {name: "+name+"}, spec: {volumes: [{csi: {driver: "+v1alpha1.DriverName+", volumeAttributes: {file.a: text}}}]}"))
+		require.NoError(t, err)
+		return reflect.ValueOf(pod.(*corev1.Pod).Spec.Volumes[0].CSI.VolumeAttributes).Pointer()
+	}
+	assert.Equal(t, options("a"), options("b"))
+}

@@ -65,7 +65,7 @@ func (r *poolReconciler) reconcile(ctx context.Context, key types.NamespacedName
 	if err != nil {
 		return err
 	}
-	lookAgain(ctx, time.Duration(pool.SecondsToNextExpiry(metav1.Now()))*time.Second)
+	lookAgain(ctx, pool.NextExpiry(metav1.Now()))
 	err = r.savePool(ctx, pool, ledger, "a number has been freed or has expired, or the ConfigMap lacked one that is published")
 	for _, balancer := range r.store.services.by(byPool, key.String()) {
 		err = cmp.Or(r.removeIfUnused(ctx, pool, balancer), err)

@@ -105,6 +105,9 @@ const (
 	ReasonListenerNotFound = "ListenerNotFound"
 	// ReasonGroupNotFound means that the ListenerGroup which the volume names does not exist.
 	ReasonGroupNotFound = "GroupNotFound"
+	// ReasonVolumesTooLarge means that the files and member lists of a pod's volumes are past the limit for one pod, or for
+	// its namespace.
+	ReasonVolumesTooLarge = "VolumesTooLarge"
 	// ReasonPinnedNodeGone means that the volume is pinned to a Node which has been deleted.
 	ReasonPinnedNodeGone = "PinnedNodeGone"
 	// ReasonPodTerminating tells the node plugin to stop waiting for this pod's addresses.

@@ -150,7 +150,7 @@ type SharedPorts struct {
 
 // Warning is something about a Listener that a person should look at.
 type Warning struct {
-	// One of FieldOverridden, EndpointConflict, SettingIgnored, ListenerShared and WriteRefused.
+	// One of FieldOverridden, EndpointConflict, SettingIgnored, ListenerShared, NameConflict and WriteRefused.
 	Reason string `json:"reason"`
 
 	// The cause, and then the fix.

@@ -43,7 +43,7 @@ type VolumeExtras struct {
 	// The name of the ListenerGroup that the volume reads.
 	GroupName string `json:"groupName,omitempty"`
 
-	// The members of that group. If the group loses its list, the last one stays.
+	// The members of that group. Without a current list, those that still have their addresses stay.
 	// +listType=atomic
 	Members []GroupMember `json:"members,omitempty"`
 
@@ -106,7 +106,7 @@ type PodListenersStatus struct {
 
 	// The Ready condition. It is false while a volume waits for an address or holds one that may be out of date.
 	// Its reason is then that of the Listener or the ListenerGroup, or one of InvalidVolume, ListenerNotFound,
-	// GroupNotFound, PinnedNodeGone and PodTerminating.
+	// GroupNotFound, VolumesTooLarge, PinnedNodeGone and PodTerminating.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

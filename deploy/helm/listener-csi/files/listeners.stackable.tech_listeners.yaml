@@ -353,7 +353,7 @@ spec:
                       type: string
                     reason:
                       description: One of FieldOverridden, EndpointConflict, SettingIgnored,
-                        ListenerShared and WriteRefused.
+                        ListenerShared, NameConflict and WriteRefused.
                       type: string
                   required:
                   - message

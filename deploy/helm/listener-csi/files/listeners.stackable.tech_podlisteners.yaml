@@ -85,8 +85,8 @@ spec:
                       description: Whether the volume has the program run.
                       type: boolean
                     members:
-                      description: The members of that group. If the group loses its
-                        list, the last one stays.
+                      description: The members of that group. Without a current list,
+                        those that still have their addresses stay.
                       items:
                         description: GroupMember is one Listener of a group, with
                           its default address.
@@ -271,7 +271,7 @@ spec:
                 description: |-
                   The Ready condition. It is false while a volume waits for an address or holds one that may be out of date.
                   Its reason is then that of the Listener or the ListenerGroup, or one of InvalidVolume, ListenerNotFound,
-                  GroupNotFound, PinnedNodeGone and PodTerminating.
+                  GroupNotFound, VolumesTooLarge, PinnedNodeGone and PodTerminating.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

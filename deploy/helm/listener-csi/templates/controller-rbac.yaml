@@ -25,7 +25,8 @@ rules:
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch, create, patch, delete]}
   # OpenShift asks for this of whoever puts a pod's IP into an EndpointSlice.
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices/restricted], verbs: [create]}
-  # The ConfigMaps of ListenerGroups and of shared load balancers. RBAC cannot limit these rights to a label, as the controller's watch does.
+  # The ConfigMaps of ListenerGroups and of shared load balancers, and the count of a workload's restarts.
+  # RBAC cannot limit these rights to a label, as the controller's watch does.
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch, create, patch, delete]}
   # To explain the members of a ListenerGroup that would wait for each other for ever.
   - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
