@@ -129,8 +129,8 @@ func Serves(service *corev1.Service, pod *corev1.Pod) bool {
 	return podstate.Ready(pod) || service.Spec.PublishNotReadyAddresses
 }
 
-// WithdrawLostAddresses takes out of a status that stands still the addresses which its load balancer no longer has. It does
-// nothing if service is not the load balancer that the status shows.
+// WithdrawLostAddresses takes out of a status that stands still the IPs which its load balancer no longer has. A host name
+// may come from an earlier class. It does nothing if service is not the load balancer that the status shows.
 func (l *Limits) WithdrawLostAddresses(status *v1alpha1.ListenerStatus, service *corev1.Service) {
 	way := WayNamed(Kind(status.Type))
 	shown := way == &loadBalancerWay && l.e.way == way || way == &sharedLoadBalancerWay && sharedport.IsBalancer(service)
@@ -138,6 +138,7 @@ func (l *Limits) WithdrawLostAddresses(status *v1alpha1.ListenerStatus, service 
 		return
 	}
 	status.IngressAddresses = slices.DeleteFunc(status.IngressAddresses, func(a v1alpha1.IngressAddress) bool {
-		return !slices.ContainsFunc(service.Status.LoadBalancer.Ingress, func(i corev1.LoadBalancerIngress) bool { return a.Address == i.IP || a.Address == i.Hostname })
+		return a.AddressType == v1alpha1.AddressTypeIP &&
+			!slices.ContainsFunc(service.Status.LoadBalancer.Ingress, func(i corev1.LoadBalancerIngress) bool { return a.Address == i.IP })
 	})
 }

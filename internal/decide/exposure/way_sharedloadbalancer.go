@@ -88,15 +88,15 @@ func poolOf(className string, class *v1alpha1.ListenerClassSpec) *sharedport.Poo
 	}
 }
 
-// MovesToSharedBalancer reports whether the Listener's class has a shared load balancer, while its published addresses
-// are still those of another way in, or of another class's load balancer.
+// MovesToSharedBalancer reports whether the Listener's class has a shared load balancer, while it still has the addresses
+// of another way in, or its numbers on another class's load balancer.
 func (e *Exposure) MovesToSharedBalancer() bool {
 	status := e.listener.Status
-	if !e.way.Shared || len(status.IngressAddresses) == 0 {
+	if !e.way.Shared {
 		return false
 	}
 	if status.SharedLoadBalancer == nil {
-		return true
+		return len(status.IngressAddresses) > 0
 	}
 	pool, _ := sharedport.PoolOf(status.SharedLoadBalancer.ServiceName)
 	return pool != sharedport.PoolName(e.className())

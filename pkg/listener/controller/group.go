@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -43,10 +44,11 @@ func addGroupReconciler(mgr manager.Manager, shared reconciler) error {
 		// A member on a node has an address as soon as its pod is scheduled, which its Listener's status does not show.
 		on(s, s.pods, func(p *corev1.Pod) []types.NamespacedName { return s.groupsOfPods(p) }),
 		on(s, s.nodes, func(n *corev1.Node) []types.NamespacedName {
-			if s.nodes.get("", n.Name) != n { // It has changed or gone, and no pod may be left to tell whose address it had.
-				return keysOf(s.groups.all()...)
+			keys := s.groupsOfPods(s.joinedPodsOn(n.Name)...)
+			if s.nodes.get("", n.Name) != n { // It has changed or gone.
+				keys = append(keys, keysOf(slices.DeleteFunc(s.groups.all(), func(g *v1alpha1.ListenerGroup) bool { return !s.listsNodeWithoutPod(g) })...)...)
 			}
-			return s.groupsOfPods(s.joinedPodsOn(n.Name)...)
+			return keys
 		}),
 		on(s, s.services, func(o *corev1.Service) []types.NamespacedName {
 			return s.groupsConcernedBy(s.listenersByKeys(listenerKey(o.Namespace, o.Name))...)
@@ -89,6 +91,15 @@ func (s *store) groupsConcernedBy(listeners ...*v1alpha1.Listener) []types.Names
 		}
 	}
 	return keys
+}
+
+// listsNodeWithoutPod reports whether a group has a member on node ports whose pod is away. Nothing tells which node has that
+// member's address.
+func (s *store) listsNodeWithoutPod(g *v1alpha1.ListenerGroup) bool {
+	return g.Spec.From == nil && slices.ContainsFunc(g.Status.Members, func(m v1alpha1.GroupMember) bool {
+		l := s.listeners.get(g.Namespace, m.Name)
+		return l != nil && len(l.Status.NodePorts) > 0 && len(l.Status.IngressAddresses) == 0
+	})
 }
 
 func (s *store) groupsOfPods(pods ...*corev1.Pod) []types.NamespacedName {
