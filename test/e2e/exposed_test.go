@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
@@ -61,10 +62,12 @@ func TestDebuggingCopyGetsNoTraffic(t *testing.T) {
 	s := story(t)
 	s.Create(testcluster.Persistent("db", 1, balancer))
 	endpoint := s.Reach("db-0")
-	for name, keepLabels := range map[string]string{"db-debug": "false", "db-labelled": "true"} {
-		s.Kubectl("debug", "db-0", "--copy-to="+name, "--keep-labels="+keepLabels, "--profile=general", "--container=server", "--",
-			"sh", "-c", "echo copy >/tmp/index.html; httpd -f -h /tmp -p 8080"+testcluster.UntilTerminated)
-	}
+	s.Kubectl("debug", "db-0", "--copy-to=db-debug", "--profile=general", "--container=server", "--",
+		"sh", "-c", "echo copy >/tmp/index.html; httpd -f -h /tmp -p 8080"+testcluster.UntilTerminated)
+	// This is what --keep-labels makes, which kubectl 1.30 lacks.
+	s.Create(&corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "db-labelled", Labels: s.AwaitPod("db-0").Labels}, Spec: testcluster.Get[corev1.Pod](s, "db-debug").Spec,
+	})
 	for _, name := range []string{"db-debug", "db-labelled"} {
 		s.AwaitPod(name)
 		s.AwaitOutput(name, "wget -qO- http://127.0.0.1:8080", "copy")
