@@ -82,7 +82,7 @@ func run(ctx context.Context, source source, options Options, patience patience)
 	group, ctx := errgroup.WithContext(ctx)
 	refused := make(chan error, 1)
 	// kubelet opens a connection for each call, and the default buffers would cost 64 KiB for each pod that waits.
-	server := grpc.NewServer(grpc.UnaryInterceptor(logCall), grpc.ReadBufferSize(0), grpc.WriteBufferSize(0))
+	server := grpc.NewServer(grpc.UnaryInterceptor(logCall), grpc.ReadBufferSize(0), grpc.WriteBufferSize(0), grpc.WaitForHandlers(true))
 	spec.RegisterIdentityServer(server, identity{version: options.Version, whyNotReady: v.whyNotReady})
 	spec.RegisterNodeServer(server, &node{options: options, patience: patience, volumes: v})
 	registration.RegisterRegistrationServer(server, registrar{endpoint: endpoint, refused: refused})
