@@ -46,7 +46,6 @@ import (
 	"github.com/listener-csi/listener-csi/internal/dnswait"
 	"github.com/listener-csi/listener-csi/internal/leadership"
 	"github.com/listener-csi/listener-csi/internal/reconnect"
-	"github.com/listener-csi/listener-csi/pkg/listener"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -55,7 +54,7 @@ const controllerName = "listener-controller"
 
 // Options configure the controller.
 type Options struct {
-	listener.Settings
+	exposure.Settings
 
 	Preset         string
 	LeaderElection bool
@@ -113,7 +112,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		deletions: newDeletions(),
 		poolLocks: keymutex.NewHashed(256),
 		dns:       dns,
-		settings:  exposure.Settings(options.Settings),
+		settings:  options.Settings,
 		presets:   presets,
 	}
 	if err := errors.Join(
