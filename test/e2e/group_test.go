@@ -12,7 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/listener-csi/listener-csi/pkg/listener"
+	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
@@ -51,7 +51,7 @@ func TestRollingUpdateMovesAStatefulSetToAnotherClass(t *testing.T) {
 	s.Reach("db-1")
 	const uids = "jsonpath={.items[*].metadata.uid}"
 	before, pinOf := s.Kubectl("get", "pvc,listeners", "-o", uids), func(pod string) string {
-		return listener.PinnedNode(testcluster.Get[corev1.PersistentVolume](s, testcluster.Get[corev1.PersistentVolumeClaim](s, "listener-"+pod).Spec.VolumeName))
+		return volume.PinnedNode(testcluster.Get[corev1.PersistentVolume](s, testcluster.Get[corev1.PersistentVolumeClaim](s, "listener-"+pod).Spec.VolumeName))
 	}
 	stays, moves := s.AwaitPod("db-0"), s.AwaitPod("db-1")
 	require.Equal(t, moves.Spec.NodeName, pinOf("db-1"))

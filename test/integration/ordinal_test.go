@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/listener-csi/listener-csi/pkg/listener"
+	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
@@ -58,7 +58,7 @@ func TestReplicaStartsOnceItsSeatIsWritten(t *testing.T) {
 		assert.Equal(t, seat, testcluster.Get[corev1.Pod](s, pod.Name).Labels[label])
 		s.NoEvent("Pod/"+pod.Name, v1alpha1.ReasonSettingIgnored)
 	}
-	pv := testcluster.Get[corev1.PersistentVolume](s, listener.VolumeName(claim))
+	pv := testcluster.Get[corev1.PersistentVolume](s, volume.PersistentVolumeName(claim))
 	assert.Equal(t, testcluster.Options("listener-name=seat-12"), pv.Spec.CSI.VolumeAttributes)
 	assert.Equal(t, "seat-12", pv.Labels[v1alpha1.LabelListenerName])
 }
@@ -95,8 +95,8 @@ func TestSeatOutlastsTheReleaseOfItsPinAndARestore(t *testing.T) {
 	s.Create(claim)
 	pod := schedule(s, lost, replica("db-3", testcluster.Claimed(claim.Name)))
 	ports := start(s, pod).IngressAddresses[0].Ports
-	pinned := testcluster.Get[corev1.PersistentVolume](s, listener.VolumeName(claim))
-	require.Equal(t, lost.Name, listener.PinnedNode(pinned))
+	pinned := testcluster.Get[corev1.PersistentVolume](s, volume.PersistentVolumeName(claim))
+	require.Equal(t, lost.Name, volume.PinnedNode(pinned))
 	testcluster.Edit(s, claim.Name, func(c *corev1.PersistentVolumeClaim) { c.Spec.VolumeName = pinned.Name })
 
 	// The volume is made again while the claim has no pod to take the ordinal from.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/listener-csi/listener-csi/pkg/listener"
+	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
@@ -53,7 +53,7 @@ func TestPinComesAndGoesWithTheClassOnThePod(t *testing.T) {
 		assert.Equal(t, first.UID, l.UID)
 		assert.Equal(t, step.way, l.Status.Type)
 		testcluster.Await(s, bind(s), func(c *assert.CollectT, pv *corev1.PersistentVolume) {
-			assert.Equal(c, step.pin, listener.PinnedNode(pv))
+			assert.Equal(c, step.pin, volume.PinnedNode(pv))
 			assert.Equal(c, "cluster-internal", pv.Spec.CSI.VolumeAttributes[v1alpha1.OptionListenerClass])
 		})
 		kill(s, pod)
@@ -152,7 +152,7 @@ func TestPinOfTheClassOnThePodIsNoAddressOfTheListenerThatTheClaimNames(t *testi
 	pinned := addNode(s, "a", "192.0.2.1")
 	start(s, schedule(s, pinned, overriding("db", "listener-class="+s.Class("{serviceType: NodePort, pinnedNodePorts: true}"))))
 	testcluster.Await(s, bind(s), func(c *assert.CollectT, pv *corev1.PersistentVolume) {
-		assert.Equal(c, pinned.Name, listener.PinnedNode(pv))
+		assert.Equal(c, pinned.Name, volume.PinnedNode(pv))
 	})
 
 	start(s, schedule(s, addNode(s, "b", "192.0.2.2"), testcluster.Server("joiner", testcluster.Inline("listener-name=front"))))

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/listener-csi/listener-csi/internal/decide/ownership"
-	"github.com/listener-csi/listener-csi/pkg/listener"
+	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
@@ -32,7 +32,7 @@ func pinnedPod(s *testcluster.Space, node *corev1.Node) (*corev1.Pod, *corev1.Pe
 	pod := schedule(s, node, testcluster.Server("db", testcluster.Claimed("db")))
 	start(s, pod)
 	pv := testcluster.Get[corev1.PersistentVolume](s, "pvc-"+string(claim.UID))
-	require.Equal(s.T, node.Name, listener.PinnedNode(pv))
+	require.Equal(s.T, node.Name, volume.PinnedNode(pv))
 	testcluster.Edit(s, "db", func(c *corev1.PersistentVolumeClaim) { c.Spec.VolumeName = pv.Name })
 	return pod, pv
 }
@@ -77,7 +77,7 @@ func TestPinReleaseSurvivesACrashAfterEveryWrite(t *testing.T) {
 	assert.Equal(t, []v1alpha1.IngressAddress{{Address: "192.0.2.2", AddressType: "IP", Ports: before.Status.NodePorts}}, entry.IngressAddresses)
 	assert.Equal(t, before.UID, awaitHosts(s, "db", "192.0.2.2").UID)
 	testcluster.Await(s, pv.Name, func(c *assert.CollectT, pv *corev1.PersistentVolume) {
-		assert.Equal(c, spare.Name, listener.PinnedNode(pv))
+		assert.Equal(c, spare.Name, volume.PinnedNode(pv))
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/listener-csi/listener-csi/pkg/listener"
+	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
@@ -130,7 +130,7 @@ func TestRolloutRenumbersAPortOfASharedClaim(t *testing.T) {
 			testcluster.Await(s, v1alpha1.PodListenersName(next.UID), func(c *assert.CollectT, p *v1alpha1.PodListeners) {
 				entry := p.Spec.Listeners["listener"]
 				assert.Equal(c, map[string]int32{"http": given[next].IngressAddresses[0].Ports["http"]}, entry.IngressAddresses[0].Ports)
-				assert.False(c, listener.Outdated(entry))
+				assert.False(c, volume.Outdated(entry))
 			})
 		})
 	}

@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/listener-csi/listener-csi/internal/decide/volume"
-	"github.com/listener-csi/listener-csi/pkg/listener"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
@@ -169,7 +168,7 @@ func awaitOutdated(s *testcluster.Space, pod *corev1.Pod, host string, want bool
 	testcluster.Await(s, v1alpha1.PodListenersName(pod.UID), func(c *assert.CollectT, p *v1alpha1.PodListeners) {
 		entry := p.Spec.Listeners["listener"]
 		assert.Equal(c, []string{host}, hosts(entry.IngressAddresses))
-		assert.Equal(c, want, listener.Outdated(entry))
+		assert.Equal(c, want, volume.Outdated(entry))
 		assert.Empty(c, entry.Superseded)
 	})
 }

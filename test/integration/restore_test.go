@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/listener-csi/listener-csi/pkg/listener"
+	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
@@ -22,12 +22,12 @@ func TestRestoreFromBackupInAnyOrder(t *testing.T) {
 	const nodePort = "listener-class=external-unstable"
 	s.Listener("shared", "className: external-unstable, "+httpPort)
 	s.Create(testcluster.Claim("data", nodePort))
-	for name, volume := range map[string]corev1.VolumeSource{
+	for name, source := range map[string]corev1.VolumeSource{
 		"inline": testcluster.Inline(nodePort), "claimed": testcluster.Claimed("data"), "joined": testcluster.Inline("listener-name=shared"),
 	} {
-		start(s, schedule(s, node, testcluster.Server(name, volume)))
+		start(s, schedule(s, node, testcluster.Server(name, source)))
 	}
-	testcluster.Edit(s, "data", func(c *corev1.PersistentVolumeClaim) { c.Spec.VolumeName = listener.VolumeName(c) })
+	testcluster.Edit(s, "data", func(c *corev1.PersistentVolumeClaim) { c.Spec.VolumeName = volume.PersistentVolumeName(c) })
 	backup := map[string][]client.Object{
 		"services": s.BackUp(&corev1.ServiceList{}), "listeners": s.BackUp(&v1alpha1.ListenerList{}), "pods": s.BackUp(&corev1.PodList{}),
 		"podlisteners": s.BackUp(&v1alpha1.PodListenersList{}), "claims": s.BackUp(&corev1.PersistentVolumeClaimList{}),
@@ -132,7 +132,7 @@ func TestRestoredClaimCannotTakeAnotherClaimsVolume(t *testing.T) {
 	s := parallel(t)
 	victim, taker := testcluster.Claim("victim", internal), testcluster.Claim("taker", internal)
 	s.Create(victim)
-	taker.Spec.VolumeName = listener.VolumeName(victim)
+	taker.Spec.VolumeName = volume.PersistentVolumeName(victim)
 	s.Create(taker)
 	s.AwaitEvent("PersistentVolumeClaim/taker", v1alpha1.ReasonInvalidVolume, "without volumeName")
 	node := addNode(s, "a", "192.0.2.1")

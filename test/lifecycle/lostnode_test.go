@@ -15,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/listener-csi/listener-csi/pkg/listener"
+	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
@@ -137,6 +137,6 @@ func TestLostPinnedNodeIsExplainedThenReleased(t *testing.T) {
 	claim := testcluster.Get[corev1.PersistentVolumeClaim](s, "listener-own-0")
 	assert.Equal(t, corev1.ClaimBound, claim.Status.Phase)
 	testcluster.Await(s, claim.Spec.VolumeName, func(c *assert.CollectT, pv *corev1.PersistentVolume) {
-		assert.Equal(c, "node-1", listener.PinnedNode(pv))
+		assert.Equal(c, "node-1", volume.PinnedNode(pv))
 	})
 }
