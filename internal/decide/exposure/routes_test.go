@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/listener-csi/listener-csi/internal/decide/manifest"
 	"github.com/listener-csi/listener-csi/internal/route"
 	"github.com/listener-csi/listener-csi/test/fixture"
 )
@@ -30,7 +31,7 @@ func TestRoute(t *testing.T) {
 		t.Run(class, func(t *testing.T) {
 			l := web(t, httpPort)
 			l.Labels = map[string]string{"router": "internal"}
-			m, problem := expose(t, class, l).OpenShiftRoute(liveService(t, "ClusterIP"))
+			m, problem := expose(t, class, l).openShiftRoute(liveService(t, "ClusterIP"))
 			require.Nil(t, problem)
 			fixture.AssertFields(t, "apiVersion: route.openshift.io/v1, kind: Route", m.TypeMeta)
 			fixture.AssertFields(t, want+"to: {kind: Service, name: web}, port: {targetPort: http}", m.Spec)
@@ -50,7 +51,7 @@ func TestRouteWithALongName(t *testing.T) {
 		l, service := web(t, httpPort), liveService(t, "ClusterIP")
 		l.Name = strings.Repeat("x", length)
 		service.Name = l.Name
-		m, problem := expose(t, routeClass, l).OpenShiftRoute(service)
+		m, problem := expose(t, routeClass, l).openShiftRoute(service)
 		require.Nil(t, problem)
 		assert.Empty(t, validation.IsDNS1123Label(m.Spec.Subdomain))
 		assert.Equal(t, shortened, m.Spec.Subdomain != l.Name+"-db", "%q", m.Spec.Subdomain)
@@ -78,13 +79,15 @@ func TestRoutedPort(t *testing.T) {
 
 func TestGatewayRoutes(t *testing.T) {
 	const spec = `parentRefs: [{name: edge, namespace: infra, sectionName: main}], hostnames: [web.db.example], rules: [{backendRefs: [{name: web, port: 80}]}]`
-	tls, problem := expose(t, gatewayClass("TLS"), web(t, httpPort)).TLSRoute()
+	plan, problem := expose(t, gatewayClass("TLS"), web(t, httpPort)).Route(Observed{})
 	require.Nil(t, problem)
+	tls := plan.Manifest.(*manifest.Of[gatewayv1.TLSRouteSpec])
 	fixture.AssertFields(t, "apiVersion: gateway.networking.k8s.io/v1, kind: TLSRoute", tls.TypeMeta)
 	fixture.AssertFields(t, spec, tls.Spec)
 
-	http, problem := expose(t, gatewayClass("HTTP"), web(t, httpPort)).HTTPRoute()
+	plan, problem = expose(t, gatewayClass("HTTP"), web(t, httpPort)).Route(Observed{})
 	require.Nil(t, problem)
+	http := plan.Manifest.(*manifest.Of[gatewayv1.HTTPRouteSpec])
 	fixture.AssertFields(t, "apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute", http.TypeMeta)
 	fixture.AssertFields(t, spec, http.Spec)
 
@@ -99,24 +102,25 @@ func TestOverridesOfRoutes(t *testing.T) {
 	}
 	const openshift, tlsRoute = "apiVersion: route.openshift.io/v1, kind: Route", "apiVersion: gateway.networking.k8s.io/v1, kind: TLSRoute"
 
-	m, problem := overridden(routeClass, openshift, "tls: {insecureEdgeTerminationPolicy: Redirect}").OpenShiftRoute(liveService(t, "ClusterIP"))
+	m, problem := overridden(routeClass, openshift, "tls: {insecureEdgeTerminationPolicy: Redirect}").openShiftRoute(liveService(t, "ClusterIP"))
 	require.Nil(t, problem)
 	assert.Equal(t, map[string]string{"a": "b"}, m.Metadata.Annotations)
 	fixture.AssertFields(t, "termination: passthrough, insecureEdgeTerminationPolicy: Redirect", m.Spec.TLS)
 	for _, spec := range []string{
 		"host: bank.example", "subdomain: bank", "wildcardPolicy: Subdomain", "to: {name: other}", "port: {targetPort: 22}", "alternateBackends: [{name: other}]",
 	} {
-		_, problem := overridden(routeClass, openshift, spec).OpenShiftRoute(liveService(t, "ClusterIP"))
+		_, problem := overridden(routeClass, openshift, spec).openShiftRoute(liveService(t, "ClusterIP"))
 		fixture.AssertProblem(t, "InvalidOverrides: may not set a Route's", problem)
 	}
-	_, problem = overridden(routeClass, openshift, "Host: bank.example").OpenShiftRoute(liveService(t, "ClusterIP"))
+	_, problem = overridden(routeClass, openshift, "Host: bank.example").openShiftRoute(liveService(t, "ClusterIP"))
 	fixture.AssertProblem(t, `InvalidOverrides: unknown field "spec.Host"`, problem)
 
-	tls, problem := overridden(gatewayClass("TLS"), tlsRoute, "").TLSRoute()
+	plan, problem := overridden(gatewayClass("TLS"), tlsRoute, "").Route(Observed{})
 	require.Nil(t, problem)
-	assert.Equal(t, map[string]string{"a": "b"}, tls.Metadata.Annotations)
+	_, metadata := plan.Manifest.Meta()
+	assert.Equal(t, map[string]string{"a": "b"}, metadata.Annotations)
 	for _, spec := range []string{"hostnames: [bank.example]", "hostnames: []", "parentRefs: [{name: other}]", "rules: [{backendRefs: [{name: other}]}]"} {
-		_, problem := overridden(gatewayClass("TLS"), tlsRoute, spec).TLSRoute()
+		_, problem := overridden(gatewayClass("TLS"), tlsRoute, spec).Route(Observed{})
 		fixture.AssertProblem(t, "InvalidOverrides: may set only the metadata", problem)
 	}
 }
@@ -125,7 +129,7 @@ func TestOverridesOfRoutes(t *testing.T) {
 func TestOverrideCannotMarkAHostAsTheClasses(t *testing.T) {
 	l := web(t, httpPort+"objectOverrides: [{apiVersion: route.openshift.io/v1, kind: Route, "+
 		"metadata: {name: web, namespace: db, annotations: {a: b, "+annotationClassHost+": 'true'}}}]")
-	m, problem := expose(t, routeClass, l).OpenShiftRoute(liveService(t, "ClusterIP"))
+	m, problem := expose(t, routeClass, l).openShiftRoute(liveService(t, "ClusterIP"))
 	require.Nil(t, problem)
 	assert.Equal(t, map[string]string{"a": "b"}, m.Metadata.Annotations)
 }

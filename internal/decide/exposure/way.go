@@ -101,7 +101,7 @@ type endpoints struct {
 	noTraffic *explain.Problem
 }
 
-// Placement is a pod and its node. The released API knows no pod, so Pod may be nil.
+// Placement is a pod and its node. Pod is nil to ask what any pod would get on the node.
 type Placement struct {
 	Pod  *corev1.Pod
 	Node *corev1.Node

@@ -13,8 +13,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
-	"github.com/listener-csi/listener-csi/internal/decide/manifest"
-	"github.com/listener-csi/listener-csi/internal/gatewayport"
+	"github.com/listener-csi/listener-csi/internal/decide/gatewayport"
 	"github.com/listener-csi/listener-csi/pkg/address"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
@@ -83,16 +82,6 @@ func (gatewayRules) parent(class *v1alpha1.ListenerClassSpec) types.NamespacedNa
 	return types.NamespacedName{Namespace: class.Gateway.ParentRef.Namespace, Name: class.Gateway.ParentRef.Name}
 }
 
-func (tlsRouteRules) route(e *Exposure, _ Observed) (RoutePlan, *explain.Problem) {
-	m, problem := e.TLSRoute()
-	return RoutePlan{Manifest: m}, problem
-}
-
-func (httpRouteRules) route(e *Exposure, _ Observed) (RoutePlan, *explain.Problem) {
-	m, problem := e.HTTPRoute()
-	return RoutePlan{Manifest: m}, problem
-}
-
 func (tlsRouteRules) isAttachedAsAsked(e *Exposure, route Object) bool {
 	return equality.Semantic.DeepDerivative(e.parentRefs(), route.(*gatewayv1.TLSRoute).Spec.CommonRouteSpec)
 }
@@ -101,22 +90,22 @@ func (httpRouteRules) isAttachedAsAsked(e *Exposure, route Object) bool {
 	return equality.Semantic.DeepDerivative(e.parentRefs(), route.(*gatewayv1.HTTPRoute).Spec.CommonRouteSpec)
 }
 
-// TLSRoute returns the TLSRoute that should exist.
-func (e *Exposure) TLSRoute() (*manifest.Of[gatewayv1.TLSRouteSpec], *explain.Problem) {
-	return routeManifest(e, &tlsRouteAPI, gatewayv1.TLSRouteSpec{
+func (tlsRouteRules) route(e *Exposure, _ Observed) (RoutePlan, *explain.Problem) {
+	m, problem := routeManifest(e, &tlsRouteAPI, gatewayv1.TLSRouteSpec{
 		CommonRouteSpec: e.parentRefs(),
 		Hostnames:       []gatewayv1.Hostname{gatewayv1.Hostname(e.routed.host)},
 		Rules:           []gatewayv1.TLSRouteRule{{BackendRefs: []gatewayv1.BackendRef{e.backendRef()}}},
 	}, refuseSpec)
+	return RoutePlan{Manifest: m}, problem
 }
 
-// HTTPRoute returns the HTTPRoute that should exist.
-func (e *Exposure) HTTPRoute() (*manifest.Of[gatewayv1.HTTPRouteSpec], *explain.Problem) {
-	return routeManifest(e, &httpRouteAPI, gatewayv1.HTTPRouteSpec{
+func (httpRouteRules) route(e *Exposure, _ Observed) (RoutePlan, *explain.Problem) {
+	m, problem := routeManifest(e, &httpRouteAPI, gatewayv1.HTTPRouteSpec{
 		CommonRouteSpec: e.parentRefs(),
 		Hostnames:       []gatewayv1.Hostname{gatewayv1.Hostname(e.routed.host)},
 		Rules:           []gatewayv1.HTTPRouteRule{{BackendRefs: []gatewayv1.HTTPBackendRef{{BackendRef: e.backendRef()}}}},
 	}, refuseSpec)
+	return RoutePlan{Manifest: m}, problem
 }
 
 func (e *Exposure) parentRefs() gatewayv1.CommonRouteSpec {

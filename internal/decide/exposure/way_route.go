@@ -56,7 +56,7 @@ func (routeRules) check(e *Exposure) *explain.Problem {
 // route returns the Route that should exist. OpenShift limits how the host of an existing Route can change, so the plan
 // may be to replace the Route.
 func (routeRules) route(e *Exposure, o Observed) (RoutePlan, *explain.Problem) {
-	m, problem := e.OpenShiftRoute(o.Service)
+	m, problem := e.openShiftRoute(o.Service)
 	if problem != nil {
 		return RoutePlan{}, problem
 	}
@@ -77,8 +77,8 @@ func (routeRules) route(e *Exposure, o Observed) (RoutePlan, *explain.Problem) {
 	return plan, nil
 }
 
-// OpenShiftRoute returns the Route that should exist in front of service, if there is none yet.
-func (e *Exposure) OpenShiftRoute(service *corev1.Service) (*manifest.Of[route.Spec], *explain.Problem) {
+// openShiftRoute returns the Route that should exist in front of service, if there is none yet.
+func (e *Exposure) openShiftRoute(service *corev1.Service) (*manifest.Of[route.Spec], *explain.Problem) {
 	spec := route.Spec{
 		Host: e.routed.host,
 		To:   &route.Target{Kind: "Service", Name: service.Name},

@@ -42,19 +42,17 @@ type fixedPort struct {
 // options well under the API server's limit on size.
 const maxOptionBytes = 4 << 10
 
-// invalid explains what is wrong with a volume. place is the inline volume, claim or pod that holds its options, and
-// is empty if that is unknown. For a known place, the problem comes with a general fix, which the caller can replace.
+// invalid explains what is wrong with a volume. place is the inline volume, claim or pod that holds its options. The
+// problem comes with a general fix, which the caller can replace.
 func invalid(place explain.Object, format string, args ...any) *explain.Problem {
 	problem := explain.Broken(v1alpha1.ReasonInvalidVolume, place, format, args...)
 	switch place.Kind {
 	case explain.KindVolume:
 		return problem.WithFix("correct the volume's volumeAttributes, and make the pod again")
-	case explain.KindClaim:
-		return problem.WithFix("correct the claim's annotations, and the template that it came from")
 	case explain.KindPod:
 		return problem.WithFix("correct the pod's annotations, and the template that it came from")
 	}
-	return problem
+	return problem.WithFix("correct the claim's annotations, and the template that it came from")
 }
 
 // placeOf returns the object in which the user has written an option.

@@ -55,7 +55,7 @@ func NextEntry(previous, next v1alpha1.PodListener, reader Reader) v1alpha1.PodL
 		return next
 	}
 	next.ChangedAt = changedAt
-	if changedAt == nil && !reader.Now.IsZero() {
+	if changedAt == nil {
 		next.ChangedAt = new(reader.Now.Rfc3339Copy())
 	}
 	if reader.Running || len(previous.StartedWith) > 0 {

@@ -38,8 +38,8 @@ type Choice struct {
 	Excluded string
 }
 
-// Matching returns the listeners that have the section name, protocol and host of a route. It fails if there is none.
-func Matching(gateway *gatewayv1.Gateway, rule *v1alpha1.Gateway, host string) ([]gatewayv1.Listener, error) {
+// matchingListeners returns the listeners that have the section name, protocol and host of a route. It fails if there is none.
+func matchingListeners(gateway *gatewayv1.Gateway, rule *v1alpha1.Gateway, host string) ([]gatewayv1.Listener, error) {
 	var matching []gatewayv1.Listener
 	var all []string
 	for _, l := range gateway.Spec.Listeners {
@@ -63,7 +63,7 @@ func Matching(gateway *gatewayv1.Gateway, rule *v1alpha1.Gateway, host string) (
 
 // Choose returns the port on which gateway serves route. It fails if the Gateway has no working listener for it.
 func Choose(gateway *gatewayv1.Gateway, route Route) (Choice, error) {
-	matching, err := Matching(gateway, route.Rule, route.Host)
+	matching, err := matchingListeners(gateway, route.Rule, route.Host)
 	if err != nil {
 		return Choice{}, err
 	}
