@@ -1,7 +1,9 @@
 package explain
 
 import (
+	"cmp"
 	"encoding/json"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -61,7 +63,7 @@ func FromListener(l *v1alpha1.Listener) *Problem {
 	if stored := l.Status.Problem; stored != nil && stored.Reason == ready.Reason {
 		return fromStored(*stored)
 	}
-	return fromMessage(ready.Reason, ready.Message)
+	return fromMessage(ready.Reason, ready.Message).At(Listener(l.Name))
 }
 
 // FromGroup returns the problem in a ListenerGroup's status, or nil.
@@ -88,11 +90,7 @@ func FromPodListeners(object *v1alpha1.PodListeners) *Problem {
 func FromWarnings(l *v1alpha1.Listener) []*Problem {
 	var warnings []*Problem
 	for _, w := range l.Status.Warnings {
-		p := &Problem{Reason: w.Reason, Cause: w.Cause, Fix: w.Fix, NeedsPerson: true}
-		if w.Cause == "" {
-			p = fromMessage(w.Reason, w.Message)
-		}
-		warnings = append(warnings, p.At(Listener(l.Name)))
+		warnings = append(warnings, &Problem{Reason: w.Reason, Cause: cmp.Or(w.Cause, w.Message), Fix: w.Fix, Object: Listener(l.Name), NeedsPerson: true})
 	}
 	return warnings
 }
@@ -108,4 +106,11 @@ func FromEvent(event *corev1.Event) *Problem {
 
 func fromStored(p v1alpha1.Problem) *Problem {
 	return &Problem{Reason: p.Reason, Cause: p.Cause, Fix: p.Fix, Object: p.Object, NeedsPerson: p.NeedsPerson}
+}
+
+// fromMessage reads a problem that was stored without its data, as the first release did. The message stays whole, and
+// the reason tells whether the problem usually ends by itself. The controller adds the data at its next reconcile.
+func fromMessage(reason, message string) *Problem {
+	waits := strings.HasPrefix(reason, "Waiting") || reason == v1alpha1.ReasonPodTerminating
+	return &Problem{Reason: reason, Cause: message, NeedsPerson: !waits}
 }

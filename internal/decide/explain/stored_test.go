@@ -44,40 +44,21 @@ func TestMessage(t *testing.T) {
 	assert.True(t, strings.HasSuffix(long, "; mend it"), "a long cause must not push the fix out")
 }
 
-// The messages are those of the controller at commit 658c2cc.
-func TestProblemsOfAnOlderController(t *testing.T) {
-	for _, row := range []struct {
-		message string
-		want    Problem
-	}{
-		{
-			`volume "rpc": Listener "web": Service "web" exists and does not belong to this Listener, so it is left alone; delete it. The volume keeps its last addresses`,
-			Problem{
-				Reason: "NameConflict", Volume: "rpc", Listener: "web", Object: Service("web"), NeedsPerson: true,
-				Cause: `Service "web" exists and does not belong to this Listener, so it is left alone`, Fix: "delete it",
-			},
-		},
-		{
-			`the load balancer of Service "web" has no address yet. If this lasts, see that Service's Events; without a load balancer controller, use a NodePort class`,
-			Problem{
-				Reason: "WaitingForLoadBalancer", Object: Service(""), Cause: `the load balancer of Service "web" has no address yet`,
-				Fix: "if this lasts, see that Service's Events; without a load balancer controller, use a NodePort class",
-			},
-		},
-		{
-			`ListenerClass "externl" does not exist; the cluster has external`,
-			Problem{Reason: "ClassNotFound", Object: Class(""), NeedsPerson: true, Cause: `ListenerClass "externl" does not exist; the cluster has external`},
-		},
-		{
-			`the API server refused TLSRoute "web": denied`,
-			Problem{Reason: "WriteRefused", Object: Object{Kind: "TLSRoute", Name: "web"}, NeedsPerson: true, Cause: `the API server refused TLSRoute "web": denied`},
-		},
-	} {
-		l := listenerWith(&Problem{Reason: row.want.Reason, Cause: row.message})
-		l.Status.Problem = nil
-		assert.Equal(t, &row.want, FromListener(l))
+// The controller at commit 658c2cc stored only a reason and a message.
+func TestProblemWithoutDataKeepsItsReasonAndMessage(t *testing.T) {
+	const message = `volume "rpc": a cause; a fix`
+	for reason, needsPerson := range map[string]bool{"NameConflict": true, "WaitingForLoadBalancer": false, "PodTerminating": false} {
+		want := &Problem{Reason: reason, Cause: message, NeedsPerson: needsPerson}
+		conditions := []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: reason, Message: message}}
+		assert.Equal(t, want, FromEvent(&corev1.Event{Reason: reason, Message: message}))
+		assert.Equal(t, want, FromPodListeners(&v1alpha1.PodListeners{Status: v1alpha1.PodListenersStatus{Conditions: conditions}}))
 
-		l.Status.Problem = awkward.ForListener() // The data is about another reason, so the condition counts.
-		assert.Equal(t, &row.want, FromListener(l))
+		l := &v1alpha1.Listener{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Status: v1alpha1.ListenerStatus{Conditions: conditions}}
+		assert.Equal(t, want.At(Listener("web")), FromListener(l))
+		l.Status.Problem = awkward.ForListener()
+		assert.Equal(t, want.At(Listener("web")), FromListener(l), "the data is about another reason, so the condition counts")
+
+		l.Status.Warnings = []v1alpha1.Warning{{Reason: reason, Message: message}}
+		assert.Equal(t, []*Problem{Broken(reason, Listener("web"), message)}, FromWarnings(l))
 	}
 }

@@ -26,17 +26,11 @@ func PodListeners(pod *corev1.Pod, live *v1alpha1.PodListeners, spec v1alpha1.Po
 	if pod.Spec.NodeName != "" {
 		metav1.SetMetaDataLabel(&want.ObjectMeta, v1alpha1.LabelNode, v1alpha1.LabelValue(pod.Spec.NodeName))
 	}
-	want.Spec, want.Status.EndpointSummary = spec, summarize(spec)
-	// The last release's CRD drops status.problem, so its absence alone is no reason to write. The condition changes
-	// whenever the problem does.
-	if live.Status.Problem != nil {
-		want.Status.Problem = problem.ForPod()
-	}
+	want.Spec, want.Status.EndpointSummary, want.Status.Problem = spec, summarize(spec), problem.ForPod()
 
 	const message = "every listener volume has its current addresses"
 	meta.SetStatusCondition(&want.Status.Conditions, explain.Condition(problem, message, live.Generation, now))
 	if !equality.Semantic.DeepEqual(want.Spec, live.Spec) || !equality.Semantic.DeepEqual(want.Status, live.Status) {
-		want.Status.Problem = problem.ForPod()
 		// PodListeners has no status subresource, so this write raises the generation even if only the status changes.
 		meta.SetStatusCondition(&want.Status.Conditions, explain.Condition(problem, message, live.Generation+1, now))
 	}

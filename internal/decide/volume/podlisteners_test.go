@@ -39,13 +39,10 @@ func TestPodListeners(t *testing.T) {
 	assert.Equal(t, ready, PodListeners(pod, ready, v1alpha1.PodListenersSpec{Listeners: entries}, nil, fixture.Now), "at rest there is nothing to write")
 }
 
-func TestPodListenersComesToRestUnderAnOlderCRD(t *testing.T) {
+func TestProblemThatWasStoredWithoutItsDataGetsIt(t *testing.T) {
 	pod := fixture.Parse[corev1.Pod](t, "metadata: {name: db-0, namespace: db, uid: abcd}, spec: {nodeName: node-a}")
 	problem, entries := ListenerNotFound("db", "web"), map[string]v1alpha1.PodListener{}
 	live := PodListeners(pod, &v1alpha1.PodListeners{}, v1alpha1.PodListenersSpec{Listeners: entries}, problem, fixture.Now)
 	live.UID, live.Generation, live.Status.Problem = "stored", 1, nil
-	assert.Equal(t, live, PodListeners(pod, live, v1alpha1.PodListenersSpec{Listeners: entries}, problem, fixture.Now), "the API server has dropped status.problem")
-
-	other := ListenerNotFound("db", "other")
-	assert.Equal(t, other.ForPod(), PodListeners(pod, live, v1alpha1.PodListenersSpec{Listeners: entries}, other, fixture.Now).Status.Problem, "a new problem is written in full")
+	assert.Equal(t, problem.ForPod(), PodListeners(pod, live, v1alpha1.PodListenersSpec{Listeners: entries}, problem, fixture.Now).Status.Problem)
 }

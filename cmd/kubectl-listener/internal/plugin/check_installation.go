@@ -30,8 +30,6 @@ const (
 	oldestKubernetes = "1.30"
 
 	labelVersion = "app.kubernetes.io/version"
-	// unlabelledVersion is the only release whose objects have no labelVersion. Its image has no responder.
-	unlabelledVersion = "0.1.0"
 
 	// settleTime is how long the installation may take to come up, so that the check can follow `kubectl apply` at once.
 	settleTime = time.Minute
@@ -127,7 +125,7 @@ func (in *installation) judge(pluginVersion string) []*result {
 func (in *installation) isAbsent() bool { return in.deployment.missing() && in.daemonSet.missing() }
 
 func versionOf(object metav1.Object) string {
-	return cmp.Or(object.GetLabels()[labelVersion], unlabelledVersion)
+	return cmp.Or(object.GetLabels()[labelVersion], "unknown")
 }
 
 // version is that of the node plugin's manifest, which the other parts are compared with.
@@ -141,10 +139,6 @@ func (in *installation) version() string {
 func imageOf(template corev1.PodTemplateSpec) string { return template.Spec.Containers[0].Image }
 
 func (in *installation) judgeAPI() *result {
-	if in.version() == unlabelledVersion {
-		return failed(kindAPI, "", reasonVersionsDiffer, "the cluster has listener-csi "+unlabelledVersion+", whose image lacks the program for the check's pods",
-			"upgrade it, as docs/install.md describes").withVersion(unlabelledVersion)
-	}
 	for i, crd := range in.crds {
 		name := crdPlurals[i] + "." + v1alpha1.GroupName
 		switch {

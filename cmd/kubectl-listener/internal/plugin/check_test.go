@@ -76,7 +76,8 @@ func TestJudgeInstallation(t *testing.T) {
 			func(in *installation) { in.deployment.object, in.daemonSet.object, in.csiDriver.object = nil, nil, nil }, []string{"Controller Failed NotInstalled"}, "--context",
 		},
 		"another operator":      {func(in *installation) { in.deployment.object, in.daemonSet.object = nil, nil }, []string{"Controller Failed NotInstalled"}, "takeover.md"},
-		"an old CRD":            {func(in *installation) { in.crds[1].object.Labels = nil }, []string{"API Failed VersionsDiffer"}, "is of version 0.1.0, and the node plugin of 2.0.0"},
+		"an old CRD":            {func(in *installation) { in.crds[1].object.Labels[labelVersion] = "1.0.0" }, []string{"API Failed VersionsDiffer"}, "is of version 1.0.0, and the node plugin of 2.0.0"},
+		"Stackable's CRD":       {func(in *installation) { in.crds[1].object.Labels = nil }, []string{"API Failed VersionsDiffer"}, "is of version unknown,"},
 		"a missing CRD":         {func(in *installation) { in.crds[2].object = nil }, []string{"API Failed NotInstalled"}, "listenergroups."},
 		"another image":         {func(in *installation) { controller(in).Image = "other" }, []string{"Controller Failed VersionsDiffer"}, "with the image other"},
 		"a rollout":             {func(in *installation) { in.deployment.object.Status.Replicas = 2 }, []string{"Controller Failed RollingOut"}, "kubectl rollout status"},
@@ -90,10 +91,6 @@ func TestJudgeInstallation(t *testing.T) {
 				controller(in).Args = []string{"--preset=stable-nodes", `--listener-classes={"mine":{"serviceType":"NodePort"}}`, "-preset=none"}
 			},
 			[]string{"Controller Failed ClassNotFound"}, "has not made mine,",
-		},
-		"the first release": {
-			func(in *installation) { in.deployment.object.Labels, in.daemonSet.object.Labels = nil, nil },
-			[]string{"API Failed VersionsDiffer", "Plugin Warning VersionsDiffer"}, "upgrade it",
 		},
 	} {
 		in := soundInstallation()

@@ -48,7 +48,7 @@ func summarizeGroup(g *v1alpha1.ListenerGroup) groupSummary {
 }
 
 // listGroups returns the ListenerGroups that have the selected labels. It returns none if the user may not list them, or
-// if the cluster's listener-csi is too old to have them.
+// if the cluster has Stackable's operator, which knows none.
 func listGroups(ctx context.Context, c *cluster, selector labels.Selector) ([]groupSummary, error) {
 	var groups v1alpha1.ListenerGroupList
 	err := c.List(ctx, &groups, client.InNamespace(c.namespace), client.MatchingLabelsSelector{Selector: selector})

@@ -95,7 +95,7 @@ func (l *link) unknown(err error) *link {
 }
 
 // problem gives the link a problem that the controller has reported, or that the controller's rules have found.
-// Only an older controller reports a problem without a fix.
+// A problem that was stored without its data has no fix of its own.
 func (l *link) problem(p *explain.Problem) *link {
 	if p.NeedsPerson {
 		return l.broken(p.Reason, p.Cause, cmp.Or(p.Fix, "correct what the cause names; the controller tries again by itself"))

@@ -108,7 +108,7 @@ func noClass(_ *facts, v *volumeFacts) { v.className, v.class.object = "pined", 
 func pendingBalancer(f *facts, v *volumeFacts) {
 	unstarted(f, v)
 	v.service.object.Spec.Type = corev1.ServiceTypeLoadBalancer
-	listenerSays(v1alpha1.ReasonWaitingForLoadBalancer, "the load balancer has no address yet. If this lasts, look")(f, v)
+	listenerReports(explain.Waiting(v1alpha1.ReasonWaitingForLoadBalancer, explain.Service("web"), "no address yet").WithFix("look"))(f, v)
 }
 
 // viewer hides all that lies outside the pod's namespace.
@@ -119,14 +119,6 @@ func viewer(f *facts, v *volumeFacts) {
 	for _, err := range []*error{&f.classes.err, &f.deployment.err, &f.lease.err, &f.node.err, &f.csiDriver.err, &f.csiNode.err, &f.daemonSet.err} {
 		*err = errForbidden
 	}
-}
-
-func listenerSays(reason, message string) change {
-	return func(_ *facts, v *volumeFacts) { v.listener.object.Status.Conditions = notReady(reason, message) }
-}
-
-func podSays(reason, message string) change {
-	return func(f *facts, _ *volumeFacts) { f.podListeners.object.Status.Conditions = notReady(reason, message) }
 }
 
 func diagnosed(changes ...change) diagnosis {
@@ -140,6 +132,13 @@ func diagnosed(changes ...change) diagnosis {
 
 func TestCause(t *testing.T) {
 	type changes = []change
+	var (
+		noSuchClass = explain.Broken(v1alpha1.ReasonClassNotFound, explain.Class("pined"), "no such class; the cluster has pinned")
+		portTaken   = explain.Broken(v1alpha1.ReasonNodePortUnavailable, explain.Service("web"), "node port 31000 is taken").WithFix("free it")
+		nameTaken   = explain.Broken(v1alpha1.ReasonNameConflict, explain.Service("web"), "it exists")
+		noRouter    = explain.Waiting(v1alpha1.ReasonWaitingForRoute, explain.Object{Kind: "Route", Name: "web"}, "no router").WithFix("check")
+		nodeGone    = explain.Broken(v1alpha1.ReasonPinnedNodeGone, explain.PV("pvc-c1"), "gone").WithFix("bring it back")
+	)
 	for name, c := range map[string]struct {
 		changes changes
 		want    string // state, kind and reason
@@ -148,11 +147,11 @@ func TestCause(t *testing.T) {
 		"mistyped class": {changes{unprovisioned, noClass}, "Broken ListenerClass ClassNotFound", `the cluster has pinned | create the class, or run ` + "`kubectl annotate pvc -n data web"},
 		"mistyped class comes before a stopped controller": {changes{unprovisioned, noClass, noController}, "Broken ListenerClass ClassNotFound", ""},
 		"mistyped class, to a viewer": {
-			changes{unprovisioned, noClass, podSays(v1alpha1.ReasonClassNotFound, `volume "listener": no such class; the cluster has pinned`), viewer},
+			changes{unprovisioned, noClass, podReports(noSuchClass.OfVolume("listener")), viewer},
 			"Broken ListenerClass ClassNotFound", "the controller last reported: no such class; the cluster has pinned | create",
 		},
 		"another volume's trouble": {
-			changes{podSays(v1alpha1.ReasonClassNotFound, `volume "other": no such class`), viewer}, "", "",
+			changes{podReports(noSuchClass.OfVolume("other")), viewer}, "", "",
 		},
 		"missing Listener": {changes{unprovisioned, func(_ *facts, v *volumeFacts) { v.byName = true }}, "Broken Listener ListenerNotFound", "create it"},
 		"missing claim": {
@@ -191,11 +190,16 @@ func TestCause(t *testing.T) {
 			changes{unstarted, func(_ *facts, v *volumeFacts) { v.listener.object.OwnerReferences[0].Name = "pvc-c0" }}, "Waiting Listener NotReconciled", "",
 		},
 		"node port taken": {
-			changes{unstarted, listenerSays(v1alpha1.ReasonNodePortUnavailable, "node port 31000 is taken; free it"), func(_ *facts, v *volumeFacts) { v.service.object = nil }},
+			changes{unstarted, listenerReports(portTaken), func(_ *facts, v *volumeFacts) { v.service.object = nil }},
 			"Broken Service NodePortUnavailable", "node port 31000 is taken | free it",
 		},
+		"a status that has only a reason and a message": {
+			changes{unstarted, func(_ *facts, v *volumeFacts) {
+				v.listener.object.Status.Conditions, v.service.object = notReady(portTaken.Reason, portTaken.Message()), nil
+			}}, "Broken Listener NodePortUnavailable", "node port 31000 is taken; free it",
+		},
 		"route not admitted": {
-			changes{unstarted, listenerSays(v1alpha1.ReasonWaitingForRoute, "no router; check"), func(_ *facts, v *volumeFacts) {
+			changes{unstarted, listenerReports(noRouter), func(_ *facts, v *volumeFacts) {
 				v.way, v.route.object = exposure.WayNamed(exposure.KindRoute), meta.AsPartialObjectMetadata(v.service.object)
 			}}, "Waiting Route WaitingForRoute", "no router | check",
 		},
@@ -206,7 +210,7 @@ func TestCause(t *testing.T) {
 		},
 		"pinned node gone": {changes{unscheduled, func(_ *facts, v *volumeFacts) { v.pinnedNode.object = nil }}, "Broken PersistentVolume PinnedNodeGone", "set releasePinAfter"},
 		"pinned node gone, to a viewer": {
-			changes{unscheduled, podSays(v1alpha1.ReasonPinnedNodeGone, `volume "listener": gone; bring it back`), viewer}, "Broken PersistentVolume PinnedNodeGone", "gone | bring it back",
+			changes{unscheduled, podReports(nodeGone.OfVolume("listener")), viewer}, "Broken PersistentVolume PinnedNodeGone", "gone | bring it back",
 		},
 		"pinned node cordoned": {
 			changes{unscheduled, func(_ *facts, v *volumeFacts) { v.pinnedNode.object.Spec.Unschedulable = true }}, "Broken PersistentVolume PinnedNodeUnavailable", "kubectl uncordon n1",
@@ -227,10 +231,10 @@ func TestCause(t *testing.T) {
 		"expired Lease":              {changes{func(f *facts, _ *volumeFacts) { f.now = f.now.Add(time.Minute) }}, "Broken Controller NoLeader", ""},
 		"leader election turned off": {changes{func(f *facts, _ *volumeFacts) { f.lease.object = nil }}, "", ""},
 		"stale condition of a stopped controller": {
-			changes{unstarted, listenerSays(v1alpha1.ReasonNodePortUnavailable, "taken"), noController}, "Broken Controller ControllerNotRunning", "",
+			changes{unstarted, listenerReports(portTaken), noController}, "Broken Controller ControllerNotRunning", "",
 		},
 		"stale condition that the objects refute, to a viewer": {
-			changes{unstarted, listenerSays(v1alpha1.ReasonNameConflict, `Service "web" exists`), func(_ *facts, v *volumeFacts) { v.service.object = nil }, viewer},
+			changes{unstarted, listenerReports(nameTaken), func(_ *facts, v *volumeFacts) { v.service.object = nil }, viewer},
 			"Waiting Service NotReconciled", "Deployment listener-controller",
 		},
 
