@@ -45,7 +45,7 @@ func (e *Exposure) accessOfClass() access {
 	}
 	maps.Copy(a.annotations, e.class.ServiceAnnotations)
 	for key, template := range e.class.ServiceAnnotationTemplates {
-		if value, problem := expand(template, e.listener, ""); problem == nil && (!e.way.Shared || listenerVariable(template) == "") {
+		if value, problem := expand(template, e.listener, ""); problem == nil && (!e.way.Shared || variablesIn(template).ofListener == "") {
 			a.annotations[key] = value
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
+	"github.com/listener-csi/listener-csi/internal/decide/ownership"
 	"github.com/listener-csi/listener-csi/internal/decide/portlist"
 	"github.com/listener-csi/listener-csi/internal/decide/sharedport"
-	"github.com/listener-csi/listener-csi/internal/decide/userinput"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -61,25 +61,22 @@ func (s Stake) IsTaken(publishers []*v1alpha1.Listener) bool {
 	if len(publishers) == 0 {
 		return false
 	}
-	holder := slices.MinFunc(publishers, olderFirst)
+	holder := slices.MinFunc(publishers, ownership.OlderFirst)
 	return !slices.Contains(StakesOf(holder, holder.Status), s)
-}
-
-func olderFirst(a, b *v1alpha1.Listener) int {
-	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
 // AboutToPublish returns the older Listeners of the class that are about to publish a stake, as they will be then. An edit to
 // the class, or the return of its Gateway, reaches its Listeners in any order, and the oldest should still win.
 func (e *Exposure) AboutToPublish(s Stake, ofClass []*v1alpha1.Listener) []*v1alpha1.Listener {
 	template, routed := cmp.Or(e.class.AdvertisedHost, e.routed.template), e.way.RouteAPI != nil
-	namespacesDiffer := hasVariable(template, "namespace") && (s.IsEndpoint() || listenerVariable(template) != "")
+	uses := variablesIn(template)
+	namespacesDiffer := uses.namespace && (s.IsEndpoint() || uses.ofListener != "")
 	if template == "" || namespacesDiffer || !routed && len(e.listener.Status.IngressAddresses) == 0 {
 		return nil
 	}
 	var coming []*v1alpha1.Listener
 	for _, other := range ofClass {
-		if olderFirst(other, e.listener) >= 0 || s.IsEndpoint() && other.Namespace == e.listener.Namespace {
+		if ownership.OlderFirst(other, e.listener) >= 0 || s.IsEndpoint() && other.Namespace == e.listener.Namespace {
 			continue
 		}
 		if host, _ := (&Exposure{listener: other}).host("", template, ""); host != s.host {
@@ -95,12 +92,6 @@ func (e *Exposure) AboutToPublish(s Stake, ofClass []*v1alpha1.Listener) []*v1al
 		}
 	}
 	return coming
-}
-
-func hasVariable(template v1alpha1.Template, name string) bool {
-	return slices.ContainsFunc(variable.FindAllString(string(template), -1), func(match string) bool {
-		return userinput.Normalize(strings.Trim(match, "{}")) == name
-	})
 }
 
 // Conflict explains a stake that is taken. It does not say by whom, because the user may have no right to know that.

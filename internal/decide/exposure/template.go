@@ -14,6 +14,26 @@ import (
 
 var variable = regexp.MustCompile(`\{[^{}]*\}|[{}]`)
 
+func variableName(match string) string { return userinput.Normalize(strings.Trim(match, "{}")) }
+
+// variables says for whom a template gives different results.
+type variables struct {
+	namespace  bool   // It has {namespace}.
+	ofListener string // the first variable that differs between the Listeners of a namespace, or ""
+}
+
+func variablesIn(template v1alpha1.Template) variables {
+	var found variables
+	for _, match := range variable.FindAllString(string(template), -1) {
+		if variableName(match) == "namespace" {
+			found.namespace = true
+		} else if found.ofListener == "" {
+			found.ofListener = match
+		}
+	}
+	return found
+}
+
 // expand fills in a template for l, and for one of its nodes if node is not empty.
 //
 // Users choose the values of the variables, and the result ends up in certificates. So each value is turned into a
@@ -22,7 +42,7 @@ func expand(template v1alpha1.Template, l *v1alpha1.Listener, node string) (stri
 	var firstProblem *explain.Problem
 	text := variable.ReplaceAllStringFunc(string(template), func(match string) string {
 		var value, lack, fix string // lack and fix make up the message if value is empty.
-		switch userinput.Normalize(strings.Trim(match, "{}")) {
+		switch variableName(match) {
 		case "listener":
 			value = l.Name
 		case "namespace":

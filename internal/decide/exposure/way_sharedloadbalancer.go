@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -15,7 +14,6 @@ import (
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/manifest"
 	"github.com/listener-csi/listener-csi/internal/decide/sharedport"
-	"github.com/listener-csi/listener-csi/internal/decide/userinput"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -84,7 +82,7 @@ func poolOf(className string, class *v1alpha1.ListenerClassSpec) *sharedport.Poo
 	return &sharedport.Pool{
 		Name: sharedport.PoolName(className), First: int32(shared.FirstPort), Last: int32(shared.LastPort), PerBalancer: int(shared.PortsPerBalancer),
 		// A name that all Listeners have in common can lead to only one load balancer.
-		OneBalancer: class.AdvertisedHost != "" && listenerVariable(class.AdvertisedHost) == "",
+		OneBalancer: class.AdvertisedHost != "" && variablesIn(class.AdvertisedHost).ofListener == "",
 	}
 }
 
@@ -100,16 +98,6 @@ func (e *Exposure) MovesToSharedBalancer() bool {
 	}
 	pool, _ := sharedport.PoolOf(status.SharedLoadBalancer.ServiceName)
 	return pool != sharedport.PoolName(e.className())
-}
-
-// listenerVariable returns the first variable of a template that differs between the Listeners of a namespace, or "".
-func listenerVariable(template v1alpha1.Template) string {
-	for _, match := range variable.FindAllString(string(template), -1) {
-		if userinput.Normalize(strings.Trim(match, "{}")) != "namespace" {
-			return match
-		}
-	}
-	return ""
 }
 
 // Assign returns the numbers that the Listener should have in a pool. With a problem, they are those that it can keep.
@@ -188,7 +176,7 @@ func (e *Exposure) Balancer(name string, openings []sharedport.Opening, live *co
 	m := &manifest.Of[serviceSpec]{TypeMeta: serviceTypeMeta, Spec: *corev1ac.ServiceSpec().WithType(corev1.ServiceTypeLoadBalancer)}
 	e.setLoadBalancerFields(&m.Spec)
 	for _, key := range slices.Sorted(maps.Keys(e.class.ServiceAnnotationTemplates)) {
-		if found := listenerVariable(e.class.ServiceAnnotationTemplates[key]); found != "" {
+		if found := variablesIn(e.class.ServiceAnnotationTemplates[key]).ofListener; found != "" {
 			return nil, e.inClassField("serviceAnnotationTemplates["+key+"]",
 				badTemplate("%.40s has no value on a load balancer that many Listeners share", found).WithFix("use only {namespace}"))
 		}

@@ -5,6 +5,7 @@
 package ownership
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -84,4 +85,9 @@ func IsAnchor(owner metav1.OwnerReference) bool {
 // IsChild reports whether a Service or route was made for a Listener, whether or not it still has its owner.
 func IsChild(object metav1.Object) bool {
 	return Listener(object) != nil || IsStrayChild(object)
+}
+
+// OlderFirst orders objects that want the same thing. Ages are in whole seconds, so the names settle a tie.
+func OlderFirst[T metav1.Object](a, b T) int {
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
 }

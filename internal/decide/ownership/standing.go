@@ -46,6 +46,12 @@ func JudgeChild(l *v1alpha1.Listener, kind string, object metav1.Object) (Standi
 	return Own, nil
 }
 
+// IsChildOf reports whether the object that has the name of a Listener's Service or route is its own, or can be adopted.
+func IsChildOf(l *v1alpha1.Listener, kind string, object metav1.Object) bool {
+	standing, _ := JudgeChild(l, kind, object)
+	return standing == Own || standing == Stray
+}
+
 const findFinalizersOwner = "if this lasts, see who owns those finalizers"
 
 // JudgeListener returns the standing of a Listener that has the name which a volume needs for its own Listener. holders

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
+	"github.com/listener-csi/listener-csi/internal/decide/ownership"
 	"github.com/listener-csi/listener-csi/internal/decide/podstate"
 	"github.com/listener-csi/listener-csi/internal/decide/userinput"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
@@ -70,7 +71,7 @@ func overridesFor(claim *corev1.PersistentVolumeClaim, pod *corev1.Pod) Override
 func leadingFirst(a, b *corev1.Pod) int {
 	switch {
 	case podstate.Started(a) == podstate.Started(b):
-		return olderFirst(a, b)
+		return ownership.OlderFirst(a, b)
 	case podstate.Started(a):
 		return -1
 	}

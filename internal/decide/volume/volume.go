@@ -6,7 +6,6 @@
 package volume
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -39,7 +38,7 @@ type Volume struct {
 // ClassListener returns the Listener that a volume by class should have. pods are those that mount the volume:
 // one, unless a plain claim is shared. inUse is the live Listener if one of the pods is already running on it.
 func (v Volume) ClassListener(pods []*corev1.Pod, inUse *v1alpha1.Listener) (*manifest.Of[v1alpha1.ListenerSpec], *explain.Problem) {
-	pods = slices.SortedFunc(slices.Values(pods), olderFirst)
+	pods = slices.SortedFunc(slices.Values(pods), ownership.OlderFirst)
 	annotations := map[string]string{v1alpha1.AnnotationPod: pods[0].Name}
 	ordinal, hasOrdinal := ordinalOf(pods[0])
 	if hasOrdinal {
@@ -71,8 +70,4 @@ func (v Volume) ClassListener(pods []*corev1.Pod, inUse *v1alpha1.Listener) (*ma
 		WithOwnerReferences(metav1ac.OwnerReference().
 			WithAPIVersion(v.Owner.APIVersion).WithKind(v.Owner.Kind).WithName(v.Owner.Name).WithUID(v.Owner.UID))
 	return m, nil
-}
-
-func olderFirst(a, b *corev1.Pod) int {
-	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }

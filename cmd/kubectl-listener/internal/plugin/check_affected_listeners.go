@@ -72,10 +72,9 @@ func (w *workloads) conflictOf(l *v1alpha1.Listener, e *exposure.Exposure) (conf
 // servicesOf returns the Services that lead to a Listener's pods: its own, and that of its shared load balancer.
 func (w *workloads) servicesOf(l *v1alpha1.Listener) []*corev1.Service {
 	var services []*corev1.Service
-	if own := w.services[types.NamespacedName{Namespace: l.Namespace, Name: v1alpha1.ServiceName(l.Name)}]; own != nil {
-		if standing, _ := ownership.JudgeChild(l, explain.KindService, own); standing == ownership.Own || standing == ownership.Stray {
-			services = append(services, own)
-		}
+	own := w.services[types.NamespacedName{Namespace: l.Namespace, Name: v1alpha1.ServiceName(l.Name)}]
+	if own != nil && ownership.IsChildOf(l, explain.KindService, own) {
+		services = append(services, own)
 	}
 	if shared := l.Status.SharedLoadBalancer; shared != nil {
 		if balancer := w.services[types.NamespacedName{Namespace: l.Namespace, Name: shared.ServiceName}]; balancer != nil {
