@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/miekg/dns"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/klog/v2"
 )
@@ -86,7 +87,7 @@ func New[U comparable](ctx context.Context, settings Settings, wake func(U)) *Wa
 
 // Need notes that user waits for a name, and returns at once with what is known about it.
 func (w *Waiter[U]) Need(user U, name string) Result {
-	name = absolute(name)
+	name = dns.CanonicalName(name)
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	current := w.waits[name]
@@ -106,7 +107,7 @@ func (w *Waiter[U]) Need(user U, name string) Result {
 func (w *Waiter[U]) KeepOnly(user U, names []string) {
 	kept := make(map[string]bool, len(names))
 	for _, name := range names {
-		kept[absolute(name)] = true
+		kept[dns.CanonicalName(name)] = true
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()

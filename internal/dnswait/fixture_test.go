@@ -1,7 +1,6 @@
 package dnswait
 
 import (
-	"encoding/binary"
 	"net"
 	"net/netip"
 	"slices"
@@ -10,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/miekg/dns"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/net/dns/dnsmessage"
 )
 
 // server is a DNS server on loopback, for the cases that a real one does not produce on demand. test/integration and
@@ -30,10 +29,10 @@ type behaviour struct {
 	records       map[string]string
 	authoritative bool
 	denialTTL     uint32
-	fails         dnsmessage.RCode
+	fails         int
 	silent        bool
 	truncates     bool // over UDP
-	sendsStray    bool // It first sends a denial with another ID.
+	sendsStray    bool // It first sends packets that are no reply to the query.
 }
 
 func newServer(t *testing.T, b behaviour) *server {
@@ -50,99 +49,77 @@ func newServer(t *testing.T, b behaviour) *server {
 	}
 	t.Cleanup(func() { _ = udp.Close() })
 	s.address = netip.MustParseAddrPort(tcp.Addr().String())
-	go s.serveUDP(udp)
-	go s.serveTCP(tcp)
+	go func() { _ = dns.ActivateAndServe(nil, udp, s) }()
+	go func() { _ = dns.ActivateAndServe(tcp, nil, s) }()
 	return s
 }
 
-func (s *server) serveUDP(conn net.PacketConn) {
-	packet := make([]byte, maxUDP)
-	for {
-		n, client, err := conn.ReadFrom(packet)
-		if err != nil {
-			return
-		}
-		for _, reply := range s.replies(packet[:n], true) {
-			_, _ = conn.WriteTo(reply, client)
-		}
-	}
-}
-
-func (s *server) serveTCP(listener net.Listener) {
-	for {
-		conn, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		packet, _ := readFrame(conn)
-		for _, reply := range s.replies(packet, false) {
-			_, _ = conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(reply))), reply...))
-		}
-		_ = conn.Close()
-	}
-}
-
-func (s *server) replies(packet []byte, overUDP bool) (packets [][]byte) {
-	var query dnsmessage.Message
-	if query.Unpack(packet) != nil {
-		return nil
-	}
+func (s *server) ServeDNS(w dns.ResponseWriter, query *dns.Msg) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.asked = append(s.asked, query.Questions[0].Name.String())
-	add := func(reply dnsmessage.Message) {
-		packet, _ := reply.Pack()
-		packets = append(packets, packet)
-	}
-	reply := dnsmessage.Message{Header: dnsmessage.Header{ID: query.ID, Response: true, Authoritative: s.authoritative}, Questions: query.Questions}
+	s.asked = append(s.asked, query.Question[0].Name)
 	if s.sendsStray {
-		stray := reply
-		stray.ID, stray.RCode = query.ID+1, dnsmessage.RCodeNameError
-		add(stray)
+		sendStrays(w, query)
 	}
+	reply := new(dns.Msg).SetReply(query)
+	reply.Authoritative = s.authoritative
 	switch {
 	case s.silent:
-		return nil
+		return
 	case s.fails != 0:
-		reply.RCode = s.fails
-	case s.truncates && overUDP:
+		reply.Rcode = s.fails
+	case s.truncates && w.LocalAddr().Network() == "udp":
 		reply.Truncated = true
 	default:
-		s.answer(&reply, query.Questions[0])
+		s.answer(reply, query.Question[0])
 	}
-	add(reply)
-	return packets
+	_ = w.WriteMsg(reply)
 }
 
-func (b behaviour) answer(reply *dnsmessage.Message, q dnsmessage.Question) {
-	zone, nameServer := dnsmessage.MustNewName("cloud.test."), dnsmessage.MustNewName("ns.cloud.test.")
-	value := b.records[q.Name.String()]
+// sendStrays sends half a header, and then denials that each differ from a true one in one point.
+func sendStrays(w dns.ResponseWriter, query *dns.Msg) {
+	_, _ = w.Write([]byte("short"))
+	for _, spoil := range []func(*dns.Msg){
+		func(m *dns.Msg) { m.Id++ },
+		func(m *dns.Msg) { m.Response = false },
+		func(m *dns.Msg) { m.Question[0].Name = "other.cloud.test." },
+		func(m *dns.Msg) { m.Question[0].Qtype = dns.TypeMX },
+	} {
+		stray := new(dns.Msg).SetRcode(query, dns.RcodeNameError)
+		stray.Authoritative = true
+		spoil(stray)
+		_ = w.WriteMsg(stray)
+	}
+}
+
+func (b behaviour) answer(reply *dns.Msg, q dns.Question) {
+	zone, nameServer := "cloud.test.", "ns.cloud.test."
+	value := b.records[q.Name]
 	if q.Name == nameServer {
 		value = "127.0.0.1"
 	}
-	var body dnsmessage.ResourceBody
+	header := func(kind uint16) dns.RR_Header { return dns.RR_Header{Name: q.Name, Rrtype: kind, Class: q.Qclass} }
 	switch ip, _ := netip.ParseAddr(value); {
-	case q.Name == zone && q.Type == dnsmessage.TypeNS:
-		body = &dnsmessage.NSResource{NS: nameServer}
-	case ip.Is4() && q.Type == dnsmessage.TypeA:
-		body = &dnsmessage.AResource{A: ip.As4()}
-	case ip.Is6() && q.Type == dnsmessage.TypeAAAA:
-		body = &dnsmessage.AAAAResource{AAAA: ip.As16()}
+	case q.Name == zone && q.Qtype == dns.TypeNS:
+		reply.Answer = []dns.RR{&dns.NS{Hdr: header(dns.TypeNS), Ns: nameServer}}
+	case ip.Is4() && q.Qtype == dns.TypeA:
+		reply.Answer = []dns.RR{&dns.A{Hdr: header(dns.TypeA), A: ip.AsSlice()}}
+	case ip.Is6() && q.Qtype == dns.TypeAAAA:
+		reply.Answer = []dns.RR{&dns.AAAA{Hdr: header(dns.TypeAAAA), AAAA: ip.AsSlice()}}
 	case strings.HasSuffix(value, "."):
-		body = &dnsmessage.CNAMEResource{CNAME: dnsmessage.MustNewName(value)}
+		reply.Answer = []dns.RR{&dns.CNAME{Hdr: header(dns.TypeCNAME), Target: value}}
 	case value == "":
-		reply.RCode = dnsmessage.RCodeNameError
+		reply.Rcode = dns.RcodeNameError
 	}
-	if body != nil {
-		reply.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}, Body: body}}
+	if reply.Answer != nil {
 		return
 	}
-	if !strings.HasSuffix(q.Name.String(), ".cloud.test.") {
-		zone = dnsmessage.MustNewName(".")
+	if !strings.HasSuffix(q.Name, "."+zone) {
+		zone = "."
 	}
-	reply.Authorities = []dnsmessage.Resource{{
-		Header: dnsmessage.ResourceHeader{Name: zone, Class: q.Class, TTL: b.denialTTL},
-		Body:   &dnsmessage.SOAResource{NS: nameServer, MBox: nameServer, MinTTL: 86400},
+	reply.Ns = []dns.RR{&dns.SOA{
+		Hdr: dns.RR_Header{Name: zone, Rrtype: dns.TypeSOA, Class: q.Qclass, Ttl: b.denialTTL},
+		Ns:  nameServer, Mbox: nameServer, Minttl: 86400,
 	}}
 }
 

@@ -2,16 +2,13 @@ package dnswait
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/binary"
 	"errors"
-	"io"
 	"net"
 	"net/netip"
 	"strings"
 	"time"
 
-	"golang.org/x/net/dns/dnsmessage"
+	"github.com/miekg/dns"
 )
 
 // This file sends single questions. net.Resolver cannot do that job: it hides whether an answer is authoritative, which
@@ -23,132 +20,83 @@ const maxUDP = 1232
 // question asks for the records of one type. The name is absolute, so no search list applies.
 type question struct {
 	name string
-	kind dnsmessage.Type
+	kind uint16
 	// recurse asks a resolver to find the answer. Without it, a server answers only from what it holds.
 	recurse bool
 }
 
 // send asks one server, and waits at most for timeout.
-func (q question) send(ctx context.Context, server netip.AddrPort, timeout time.Duration) (*dnsmessage.Message, error) {
-	name, err := dnsmessage.NewName(q.name)
-	if err != nil {
-		return nil, err
-	}
-	var id [2]byte
-	_, _ = rand.Read(id[:]) // It never fails.
-	var edns dnsmessage.ResourceHeader
-	if err := edns.SetEDNS0(maxUDP, dnsmessage.RCodeSuccess, false); err != nil {
-		return nil, err
-	}
-	query := &dnsmessage.Message{
-		Header:      dnsmessage.Header{ID: binary.BigEndian.Uint16(id[:]), RecursionDesired: q.recurse},
-		Questions:   []dnsmessage.Question{{Name: name, Type: q.kind, Class: dnsmessage.ClassINET}},
-		Additionals: []dnsmessage.Resource{{Header: edns, Body: &dnsmessage.OPTResource{}}},
-	}
+func (q question) send(ctx context.Context, server netip.AddrPort, timeout time.Duration) (*dns.Msg, error) {
+	query := new(dns.Msg).SetQuestion(q.name, q.kind).SetEdns0(maxUDP, false)
+	query.RecursionDesired = q.recurse
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	reply, err := exchange(ctx, "udp", server, query)
+	reply, err := exchange(ctx, &dns.Client{Net: "udp", UDPSize: maxUDP}, server, query)
 	if err == nil && reply.Truncated {
-		return exchange(ctx, "tcp", server, query)
+		return exchange(ctx, &dns.Client{Net: "tcp", Timeout: timeout}, server, query)
 	}
 	return reply, err
 }
 
-func exchange(ctx context.Context, network string, server netip.AddrPort, query *dnsmessage.Message) (*dnsmessage.Message, error) {
-	packet, err := query.Pack()
-	if err != nil {
-		return nil, err
-	}
-	conn, err := new(net.Dialer).DialContext(ctx, network, server.String())
+// exchange differs from the client's own ExchangeContext, which goes on waiting when ctx is cancelled, gives up at a
+// malformed packet, and takes a reply to another question.
+func exchange(ctx context.Context, client *dns.Client, server netip.AddrPort, query *dns.Msg) (*dns.Msg, error) {
+	conn, err := client.DialContext(ctx, server.String())
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
-	read := readDatagram
-	if network == "tcp" {
-		read = readFrame
-		packet = append(binary.BigEndian.AppendUint16(nil, uint16(len(packet))), packet...) //nolint:gosec // A query is under 300 bytes.
-	}
-	if _, err := conn.Write(packet); err != nil {
+	if err := conn.WriteMsg(query); err != nil {
 		return nil, err
 	}
 	for {
-		if packet, err = read(conn); err != nil {
+		reply, err := conn.ReadMsg()
+		switch {
+		case reply == nil && !errors.Is(err, dns.ErrShortRead):
 			return nil, err
-		}
-		if reply, err := parseReply(packet, query); err == nil {
+		case reply == nil || !reply.Response || reply.Id != query.Id:
+		case !isAnswer(reply) || reply.Truncated: // Such a reply may end anywhere after its header.
+			return reply, nil
+		case err == nil && isAbout(reply, query.Question[0]):
 			return reply, nil
 		}
 	}
 }
 
-func readDatagram(conn io.Reader) ([]byte, error) {
-	packet := make([]byte, maxUDP)
-	n, err := conn.Read(packet)
-	return packet[:n], err
-}
-
-func readFrame(conn io.Reader) ([]byte, error) {
-	var size uint16
-	if err := binary.Read(conn, binary.BigEndian, &size); err != nil {
-		return nil, err
-	}
-	packet := make([]byte, size)
-	_, err := io.ReadFull(conn, packet)
-	return packet, err
-}
-
-var errStray = errors.New("the packet is no reply to the query")
-
-func parseReply(packet []byte, query *dnsmessage.Message) (*dnsmessage.Message, error) {
-	header, err := new(dnsmessage.Parser).Start(packet)
-	if err != nil || !header.Response || header.ID != query.ID {
-		return nil, errStray
-	}
-	reply := &dnsmessage.Message{Header: header}
-	if !isAnswer(reply) || header.Truncated { // Such a reply may end after its header.
-		return reply, nil
-	}
-	if err := reply.Unpack(packet); err != nil {
-		return nil, err
-	}
-	if asked := query.Questions[0]; len(reply.Questions) != 1 || reply.Questions[0].Type != asked.Type || nameOf(reply.Questions[0].Name) != nameOf(asked.Name) {
-		return nil, errStray
-	}
-	return reply, nil
+func isAbout(reply *dns.Msg, asked dns.Question) bool {
+	return len(reply.Question) == 1 && reply.Question[0].Qtype == asked.Qtype && strings.EqualFold(reply.Question[0].Name, asked.Name)
 }
 
 // isAnswer reports whether a reply says something about the name, and is not a failure or refusal of the server.
-func isAnswer(reply *dnsmessage.Message) bool {
-	return reply.RCode == dnsmessage.RCodeSuccess || reply.RCode == dnsmessage.RCodeNameError
+func isAnswer(reply *dns.Msg) bool {
+	return reply.Rcode == dns.RcodeSuccess || reply.Rcode == dns.RcodeNameError
 }
 
-func nameOf(name dnsmessage.Name) string { return absolute(name.String()) }
-
-// absolute returns a name in lower case, with a final dot.
-func absolute(name string) string { return strings.TrimSuffix(strings.ToLower(name), ".") + "." }
-
 // addressesIn returns the IPs in a reply.
-func addressesIn(reply *dnsmessage.Message) []netip.Addr {
+func addressesIn(reply *dns.Msg) []netip.Addr {
 	var addresses []netip.Addr
-	for _, record := range reply.Answers {
-		switch body := record.Body.(type) {
-		case *dnsmessage.AResource:
-			addresses = append(addresses, netip.AddrFrom4(body.A))
-		case *dnsmessage.AAAAResource:
-			addresses = append(addresses, netip.AddrFrom16(body.AAAA))
+	for _, record := range reply.Answer {
+		var ip net.IP
+		switch record := record.(type) {
+		case *dns.A:
+			ip = record.A.To4()
+		case *dns.AAAA:
+			ip = record.AAAA
+		}
+		if address, ok := netip.AddrFromSlice(ip); ok {
+			addresses = append(addresses, address)
 		}
 	}
 	return addresses
 }
 
 // aliasIn returns the name that a reply's CNAME record for name points to, or "".
-func aliasIn(reply *dnsmessage.Message, name string) string {
-	for _, record := range reply.Answers {
-		if alias, ok := record.Body.(*dnsmessage.CNAMEResource); ok && nameOf(record.Header.Name) == name {
-			return nameOf(alias.CNAME)
+func aliasIn(reply *dns.Msg, name string) string {
+	for _, record := range reply.Answer {
+		if alias, ok := record.(*dns.CNAME); ok && dns.CanonicalName(record.Header().Name) == name {
+			return dns.CanonicalName(alias.Target)
 		}
 	}
 	return ""
@@ -156,10 +104,10 @@ func aliasIn(reply *dnsmessage.Message, name string) string {
 
 // denialIn returns the zone that a denial comes from, and how long a cache may still hold it (RFC 2308). Both are zero if
 // the reply does not tell.
-func denialIn(reply *dnsmessage.Message) (zone string, ttl time.Duration) {
-	for _, record := range reply.Authorities {
-		if soa, ok := record.Body.(*dnsmessage.SOAResource); ok {
-			return nameOf(record.Header.Name), time.Duration(min(record.Header.TTL, soa.MinTTL)) * time.Second
+func denialIn(reply *dns.Msg) (zone string, ttl time.Duration) {
+	for _, record := range reply.Ns {
+		if soa, ok := record.(*dns.SOA); ok {
+			return dns.CanonicalName(record.Header().Name), time.Duration(min(soa.Hdr.Ttl, soa.Minttl)) * time.Second
 		}
 	}
 	return "", 0

@@ -1,28 +1,29 @@
 package dnswait
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
-	"strings"
+	"strconv"
 	"time"
 
-	"golang.org/x/net/dns/dnsmessage"
+	"github.com/miekg/dns"
 )
 
 // This file asks the resolver, which is the caching server that pods ask too.
 
 // ResolversIn returns the name servers in a resolv.conf file, or none if the file cannot be read.
 func ResolversIn(resolvConf string) []netip.AddrPort {
-	text, _ := os.ReadFile(resolvConf) //nolint:gosec // Only tests name another file.
+	config, err := dns.ClientConfigFromFile(resolvConf)
+	if err != nil {
+		return nil
+	}
 	var servers []netip.AddrPort
-	for line := range strings.Lines(string(text)) {
-		if words := strings.Fields(line); len(words) > 1 && words[0] == "nameserver" {
-			if ip, err := netip.ParseAddr(words[1]); err == nil {
-				servers = append(servers, netip.AddrPortFrom(ip, dnsPort))
-			}
+	for _, server := range config.Servers {
+		if ip, err := netip.ParseAddr(server); err == nil {
+			servers = append(servers, netip.AddrPortFrom(ip, dnsPort))
 		}
 	}
 	return servers
@@ -35,15 +36,20 @@ var (
 	errSilent     = errors.New("the cluster's DNS server does not answer")
 )
 
+// failureNames are plainer than the library's SERVFAIL and NOTIMP.
+var failureNames = map[int]string{
+	dns.RcodeFormatError: "FormatError", dns.RcodeServerFailure: "ServerFailure", dns.RcodeNotImplemented: "NotImplemented", dns.RcodeRefused: "Refused",
+}
+
 // askResolver returns the first answer that one of the resolvers gives.
-func (s Settings) askResolver(ctx context.Context, name string, kind dnsmessage.Type) (*dnsmessage.Message, error) {
+func (s Settings) askResolver(ctx context.Context, name string, kind uint16) (*dns.Msg, error) {
 	failure := errNoResolver
 	for _, server := range s.Resolvers {
 		switch reply, err := (question{name: name, kind: kind, recurse: true}).send(ctx, server, s.QueryTimeout); {
 		case err != nil:
 			failure = errSilent
 		case !isAnswer(reply):
-			failure = fmt.Errorf("the cluster's DNS server answers with the error %s", strings.TrimPrefix(reply.RCode.String(), "RCode"))
+			failure = fmt.Errorf("the cluster's DNS server answers with the error %s", cmp.Or(failureNames[reply.Rcode], strconv.Itoa(reply.Rcode)))
 		default:
 			return reply, nil
 		}
@@ -75,7 +81,7 @@ func (s Settings) resolve(ctx context.Context, name string) error {
 		if _, ttl := denialIn(reply); denied.cachedFor == 0 || ttl < denied.cachedFor {
 			denied.cachedFor = ttl
 		}
-		if reply.RCode == dnsmessage.RCodeNameError { // The name has no record of any type.
+		if reply.Rcode == dns.RcodeNameError { // The name has no record of any type.
 			break
 		}
 	}
@@ -85,4 +91,4 @@ func (s Settings) resolve(ctx context.Context, name string) error {
 	return denied
 }
 
-var addressTypes = []dnsmessage.Type{dnsmessage.TypeA, dnsmessage.TypeAAAA}
+var addressTypes = []uint16{dns.TypeA, dns.TypeAAAA}

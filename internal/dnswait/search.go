@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/miekg/dns"
 	"k8s.io/apimachinery/pkg/util/cache"
 )
 
@@ -42,7 +43,7 @@ func newSearch(name string, settings Settings, zones *cache.Expiring) *search {
 
 // inCluster reports whether the name is that of a Service. The resolver itself is the authority on those.
 func (s *search) inCluster() bool {
-	return strings.HasSuffix(s.name, ".svc."+absolute(s.settings.ClusterDomain))
+	return strings.HasSuffix(s.name, ".svc."+dns.CanonicalName(s.settings.ClusterDomain))
 }
 
 // attempt looks the name up once.

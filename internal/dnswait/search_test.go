@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/net/dns/dnsmessage"
 	"k8s.io/apimachinery/pkg/util/cache"
 )
 
@@ -20,7 +20,7 @@ func TestSearch(t *testing.T) {
 	var (
 		zoneLacks, zoneHas = behaviour{authoritative: true}, behaviour{authoritative: true, records: has}
 		lacks, knows       = behaviour{denialTTL: 900}, behaviour{records: has}
-		refuses            = behaviour{fails: dnsmessage.RCodeRefused}
+		refuses            = behaviour{fails: dns.RcodeRefused}
 	)
 	aliasOf := func(target string) behaviour {
 		return behaviour{authoritative: true, records: map[string]string{db: target}}
@@ -70,7 +70,7 @@ func TestSearch(t *testing.T) {
 		"only an IPv6 address": {
 			{0, behaviour{authoritative: true, records: map[string]string{db: "2001:db8::1"}}, behaviour{records: map[string]string{db: "2001:db8::1"}}, "", true},
 		},
-		"a resolver that fails":      {{0, zoneHas, behaviour{fails: dnsmessage.RCodeServerFailure}, "the error ServerFailure", true}},
+		"a resolver that fails":      {{0, zoneHas, behaviour{fails: dns.RcodeServerFailure}, "the error ServerFailure", true}},
 		"an answer that needs TCP":   {{0, behaviour{authoritative: true, records: has, truncates: true}, knows, "", true}},
 		"a reply to another message": {{0, behaviour{authoritative: true, records: has, sendsStray: true}, knows, "", true}},
 	} {
@@ -113,7 +113,7 @@ func TestSilentResolver(t *testing.T) {
 }
 
 func TestNextResolverIsAskedIfOneFails(t *testing.T) {
-	failing, working := newServer(t, behaviour{fails: dnsmessage.RCodeServerFailure}), newServer(t, behaviour{records: map[string]string{db: "192.0.2.1"}})
+	failing, working := newServer(t, behaviour{fails: dns.RcodeServerFailure}), newServer(t, behaviour{records: map[string]string{db: "192.0.2.1"}})
 	settings := testSettings(failing, failing)
 	settings.Resolvers = append(settings.Resolvers, working.address)
 	assert.NoError(t, settings.resolve(t.Context(), db))

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/net/dns/dnsmessage"
+	"github.com/miekg/dns"
 )
 
 // This file asks a zone's own name servers, which have no cache.
@@ -41,7 +41,7 @@ func (s *search) zoneOf(ctx context.Context, name string) (zone, error) {
 	if parent == "" {
 		return zone{}, nil // Only the resolver can know a name such as "node-1".
 	}
-	reply, err := s.settings.askResolver(ctx, probeLabel+"."+parent, dnsmessage.TypeSOA)
+	reply, err := s.settings.askResolver(ctx, probeLabel+"."+parent, dns.TypeSOA)
 	if err != nil {
 		return zone{}, err
 	}
@@ -59,14 +59,14 @@ func (s *search) zoneOf(ctx context.Context, name string) (zone, error) {
 
 // serversOf returns the addresses of a zone's name servers. It returns an error only if it has found none.
 func (s Settings) serversOf(ctx context.Context, zoneName string) ([][]netip.Addr, error) {
-	reply, err := s.askResolver(ctx, zoneName, dnsmessage.TypeNS)
+	reply, err := s.askResolver(ctx, zoneName, dns.TypeNS)
 	if err != nil {
 		return nil, err
 	}
 	var names []string
-	for _, record := range reply.Answers {
-		if server, ok := record.Body.(*dnsmessage.NSResource); ok {
-			names = append(names, nameOf(server.NS))
+	for _, record := range reply.Answer {
+		if server, ok := record.(*dns.NS); ok {
+			names = append(names, dns.CanonicalName(server.Ns))
 		}
 	}
 	slices.Sort(names)
@@ -156,7 +156,7 @@ func (s Settings) askServerAt(ctx context.Context, server netip.AddrPort, name s
 		if alias := aliasIn(reply, name); alias != "" || len(addressesIn(reply)) > 0 {
 			return zoneAnswer{presence: present, alias: alias}
 		}
-		if reply.RCode == dnsmessage.RCodeNameError {
+		if reply.Rcode == dns.RcodeNameError {
 			break
 		}
 	}
