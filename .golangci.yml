@@ -30,19 +30,48 @@ linters:
         below-the-programs:
           files: ["**/internal/decide/**", "**/pkg/address/**", "!$test"]
           deny:
-            - {pkg: github.com/listener-csi/listener-csi/pkg/listener$, desc: it is the released form of internal/decide}
             - {pkg: github.com/listener-csi/listener-csi/pkg/listener/controller, desc: decisions know no controller}
             - {pkg: github.com/listener-csi/listener-csi/pkg/csi, desc: decisions know no node plugin}
         below-the-decisions:
           files: ["**/pkg/address/**", "**/pkg/csi/**", "**/pkg/listener/v1alpha1/**", "**/internal/{route,gatewayport,configfile,logging,placeholder,reboot,volumecontent,volumefiles}/**", "!$test"]
           deny:
             - {pkg: github.com/listener-csi/listener-csi/internal/decide, desc: it is a higher layer}
+        # Each part of the controller imports only those before it. No reconciler imports another, but for listener and sharedlb.
+        store:
+          files: ["**/controller/internal/store/**"]
+          list-mode: lax
+          deny: &other-parts [{pkg: github.com/listener-csi/listener-csi/pkg/listener/controller/internal/, desc: see the package controller for the order of its parts}]
+        loop:
+          files: ["**/controller/internal/loop/**"]
+          list-mode: lax
+          deny: *other-parts
+          allow: [&store github.com/listener-csi/listener-csi/pkg/listener/controller/internal/store]
+        write:
+          files: ["**/controller/internal/write/**"]
+          list-mode: lax
+          deny: *other-parts
+          allow: [*store, &loop github.com/listener-csi/listener-csi/pkg/listener/controller/internal/loop]
+        lookup:
+          files: ["**/controller/internal/lookup/**"]
+          list-mode: lax
+          deny: *other-parts
+          allow: [*store, *loop]
+        reconcilers:
+          files: ["**/controller/internal/{claim,class,group,lifetime,pod,sharedlb}/**"]
+          list-mode: lax
+          deny: *other-parts
+          allow: [*store, *loop, &write github.com/listener-csi/listener-csi/pkg/listener/controller/internal/write, &lookup github.com/listener-csi/listener-csi/pkg/listener/controller/internal/lookup]
+        listener:
+          files: ["**/controller/internal/listener/**"]
+          list-mode: lax
+          deny: *other-parts
+          allow: [*store, *loop, *write, *lookup, github.com/listener-csi/listener-csi/pkg/listener/controller/internal/sharedlb]
         product:
           files: ["**/cmd/**", "**/pkg/**", "**/internal/**", "!$test"]
           deny:
             - {pkg: github.com/listener-csi/listener-csi/test, desc: the product uses no test code}
         pure:
-          files: ["**/internal/decide/**", "**/pkg/address/*.go", "**/pkg/listener/*.go", "!$test"]
+          files: ["**/internal/decide/**", "**/pkg/address/*.go", "!$test"]
           deny:
             - {pkg: os, desc: decisions use no file system}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions use no client}
@@ -60,12 +89,12 @@ linters:
       # Tests and tools run programs and open files that they name themselves, and draw seeded random numbers.
       - path: _test\.go|^test/|^hack/
         linters: [gosec]
-      # Each way names itself, and the released API names them all.
-      - path: /way_\w+\.go|^pkg/listener/exposure\.go
+      # Each way names itself.
+      - path: /way_\w+\.go
         text: ask the way in
       - path: _test\.go
         linters: [forbidigo]
-      - path-except: ^internal/decide/|^pkg/address/|^pkg/listener/\w+\.go
+      - path-except: ^internal/decide/|^pkg/address/
         text: decisions use no clock
 formatters:
   enable: [gofmt, goimports]

@@ -1,4 +1,4 @@
-// Package podstate tells from a pod's status how far it has come.
+// Package podstate tells from a pod's status how far it has come, and from its metadata what it is to us.
 package podstate
 
 import (
@@ -29,6 +29,9 @@ func Ready(pod *corev1.Pod) bool {
 func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
+
+// Waiting reports whether a pod is yet to start.
+func Waiting(pod *corev1.Pod) bool { return !Started(pod) && !Finished(pod) }
 
 // Condition returns a condition of a pod, or an empty one.
 func Condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {

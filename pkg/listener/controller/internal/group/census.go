@@ -1,0 +1,86 @@
+package group
+
+import (
+	"context"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/listener-csi/listener-csi/internal/decide/explain"
+	decide "github.com/listener-csi/listener-csi/internal/decide/group"
+	"github.com/listener-csi/listener-csi/internal/decide/podstate"
+	"github.com/listener-csi/listener-csi/internal/decide/volume"
+	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/lookup"
+	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/loop"
+	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/store"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+// This file finds the members of a group, and the address of each.
+
+func (r *reconciler) takeCensus(ctx context.Context, result *loop.Result, g *v1alpha1.ListenerGroup) (decide.Census, error) {
+	selector, _ := decide.SelectorOf(g)
+	census := decide.Census{Listeners: r.store.Listeners.In(g.Namespace)}
+	var selected []*v1alpha1.Listener
+	for _, l := range census.Listeners {
+		isSelected, last := selector.Selects(l), decide.Listed(g, l)
+		if !isSelected && last == nil {
+			continue
+		}
+		member, err := r.lookup.MemberOf(ctx, result, l, last)
+		if err != nil {
+			return census, err
+		}
+		if member != nil && last != nil {
+			census.Remaining = append(census.Remaining, *member)
+		}
+		switch {
+		case !isSelected:
+		case member != nil:
+			census.Members, selected = append(census.Members, *member), append(selected, l)
+		case lookup.IsLongUnmounted(result, l):
+			census.Abandoned = append(census.Abandoned, l.Name)
+		default:
+			census.Pending, selected = append(census.Pending, l), append(selected, l)
+		}
+	}
+	if len(census.Remaining) == 0 {
+		census.Sets = r.setsWaitingFor(g, r.store.PodsOfListeners(selected...))
+	}
+	return census, nil
+}
+
+// setsWaitingFor returns the StatefulSets of those pods that read a group and have not started.
+func (r *reconciler) setsWaitingFor(g *v1alpha1.ListenerGroup, pods []*corev1.Pod) []decide.StatefulSet {
+	var sets []decide.StatefulSet
+	for _, pod := range pods {
+		owner := metav1.GetControllerOfNoCopy(pod)
+		if owner == nil || owner.Kind != explain.KindStatefulSet || podstate.Started(pod) || !r.reads(pod, g) {
+			continue
+		}
+		set := r.store.StatefulSets.Get(pod.Namespace, owner.Name)
+		if set != nil && !slices.ContainsFunc(sets, func(known decide.StatefulSet) bool { return known.Name == set.Name }) {
+			sets = append(sets, decide.StatefulSet{
+				Name: set.Name, Ordered: set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement,
+				Replicas: int(ptr.Deref(set.Spec.Replicas, 1)), Pods: len(r.store.Pods.By(store.ByWorkload, podstate.Workload(pod))),
+			})
+		}
+	}
+	return sets
+}
+
+// reads reports whether one of a pod's volumes has the members of a group.
+func (r *reconciler) reads(pod *corev1.Pod, g *v1alpha1.ListenerGroup) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		var attributes map[string]string
+		if claim := r.store.Claims.Get(pod.Namespace, volume.ClaimName(pod, v)); claim != nil {
+			attributes = claim.Annotations
+		} else if volume.IsInline(v) {
+			attributes = v.CSI.VolumeAttributes
+		}
+		return volume.GroupOf(volume.OverridesOf(pod, v.Name).Apply(attributes)) == g.Name
+	})
+}

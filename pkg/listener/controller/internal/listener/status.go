@@ -1,0 +1,73 @@
+package listener
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/listener-csi/listener-csi/internal/decide/exposure"
+	"github.com/listener-csi/listener-csi/internal/decide/manifest"
+	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/loop"
+	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/write"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+func (r *reconciler) writeStatus(ctx context.Context, result *loop.Result, l *v1alpha1.Listener, status v1alpha1.ListenerStatus) error {
+	if hasStatus(l, status) {
+		return nil
+	}
+	c := write.Change{Object: l, Aspect: "the status of", Verb: write.Changed, Fields: []string{"status"}}
+	c.Reason = statusReason(l.Status, status)
+	// Whatever follows from a first status has been done by now. Only a shared load balancer goes by what statuses say.
+	isLastStep := exposure.IsNew(l) && status.SharedLoadBalancer == nil
+	l.Status = *status.DeepCopy()
+	status = withoutTimes(status)
+	content := manifest.DigestOf(v1alpha1.Listener{ObjectMeta: metav1.ObjectMeta{UID: l.UID}, Status: status})
+	return r.write.Send(result, c, content, func() error {
+		err := write.CheckEffect(l, func() error { return r.write.Client.Status().Update(ctx, l) })
+		if err == nil && isLastStep && equality.Semantic.DeepEqual(withoutTimes(l.Status), status) {
+			result.IgnoreEcho(l)
+		}
+		return err
+	})
+}
+
+func withoutTimes(status v1alpha1.ListenerStatus) v1alpha1.ListenerStatus {
+	status.Conditions = write.WithoutTransitionTimes(status.Conditions)
+	return status
+}
+
+// hasStatus reports whether a Listener's status is already the wanted one.
+func hasStatus(l *v1alpha1.Listener, want v1alpha1.ListenerStatus) bool {
+	// DeepEqual treats an empty list and a missing one as equal, but Stackable's ZooKeeper operator does not. So a
+	// status without ingressAddresses is always written.
+	return equality.Semantic.DeepEqual(want, l.Status) && l.Status.IngressAddresses != nil
+}
+
+// statusReason says for the log what is new in a Listener's status.
+func statusReason(before, after v1alpha1.ListenerStatus) string {
+	mounted := func(s v1alpha1.ListenerStatus) bool {
+		return meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionMounted)
+	}
+	var news []string
+	if !equality.Semantic.DeepEqual(before.IngressAddresses, after.IngressAddresses) {
+		news = append(news, fmt.Sprintf("its addresses were %s, and are now %s", exposure.Describe(before.IngressAddresses), exposure.Describe(after.IngressAddresses)))
+	}
+	if mounted(before) && !mounted(after) {
+		news = append(news, "no pod mounts it any more")
+	} else if mounted(after) && !mounted(before) {
+		news = append(news, "a pod mounts it")
+	}
+	if !slices.Equal(before.Warnings, after.Warnings) {
+		news = append(news, "its warnings have changed")
+	}
+	if p := after.Problem; p != nil {
+		return strings.Join(append(news, p.Reason+": "+p.Cause), "; ")
+	}
+	return strings.Join(append(news, "it is ready"), "; ")
+}

@@ -1,0 +1,97 @@
+package loop
+
+import (
+	"iter"
+	"slices"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// testQueue must be called under synctest, because a key is added to the queue in the background.
+func testQueue(t *testing.T) *queue {
+	q := newQueue("")
+	t.Cleanup(q.ShutDown)
+	return q
+}
+
+// drain reconciles the keys that are queued now, and returns their names.
+func drain(q *queue) (names []string) {
+	synctest.Wait()
+	var results []*Result
+	for range q.Len() {
+		request, _ := q.Get()
+		results = append(results, q.begin(request.NamespacedName))
+		names = append(names, request.Name)
+		q.Done(request)
+	}
+	for i, name := range names {
+		q.end(Key{Name: name}, results[i])
+	}
+	return names
+}
+
+func TestOnlyTheEchoOfAWriteIsIgnored(t *testing.T) {
+	key, written := Key{Name: "web"}, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "a", ResourceVersion: "2"}}
+	ours, later, deletion := eventOf(written), event{"a", "3"}, event{}
+	for name, row := range map[string]struct {
+		during, after []event
+		want          []string
+	}{
+		"the echo overtakes the answer":     {during: []event{ours}},
+		"the echo comes after the end":      {after: []event{ours}},
+		"another change comes during it":    {during: []event{ours, later}, want: []string{"web"}},
+		"another change comes after it":     {after: []event{ours, later}, want: []string{"web"}},
+		"the object is deleted during it":   {during: []event{deletion}, want: []string{"web"}},
+		"another object has the same count": {after: []event{{"b", "2"}}, want: []string{"web"}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			q := testQueue(t)
+			result := q.begin(key)
+			for _, e := range row.during {
+				q.wake(key, e, 0)
+			}
+			result.IgnoreEcho(written)
+			q.end(key, result)
+			for _, e := range row.after {
+				q.wake(key, e, 0)
+			}
+			assert.Equal(t, row.want, drain(q), name)
+
+			q.wake(Key{Name: "other"}, ours, 0)
+			assert.Equal(t, []string{"other"}, drain(q), "to another key, it is news")
+		})
+	}
+}
+
+// podsTrigger wakes the key of each pod.
+func podsTrigger(pods ...*corev1.Pod) Trigger {
+	return Trigger{keys: func(chosen func(client.Object) bool) iter.Seq[Key] {
+		return slices.Values(Keys(slices.DeleteFunc(slices.Clone(pods), func(p *corev1.Pod) bool { return !chosen(p) })...))
+	}}
+}
+
+func podInPhase(name string, phase corev1.PodPhase) *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: corev1.PodStatus{Phase: phase}}
+}
+
+func TestSweepQueuesWaitingPodsAtOnceAndEachOtherKeyInItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pods := podsTrigger(podInPhase("a", corev1.PodRunning), podInPhase("b", corev1.PodRunning), podInPhase("waiting", corev1.PodPending))
+		first, second, shared := testQueue(t), testQueue(t), make(turns, 1)
+		go first.runSweep(t.Context(), []Trigger{pods, pods}, shared)
+		synctest.Wait()
+		go second.runSweep(t.Context(), []Trigger{podsTrigger(podInPhase("c", corev1.PodRunning))}, shared)
+
+		assert.Empty(t, drain(second))
+		assert.Equal(t, []string{"waiting", "a"}, drain(first))
+		assert.Empty(t, drain(first))
+		assert.Equal(t, []string{"c"}, drain(second))
+		assert.Equal(t, []string{"b"}, drain(first))
+		assert.Empty(t, drain(first))
+	})
+}
