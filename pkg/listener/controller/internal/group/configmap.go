@@ -88,7 +88,7 @@ func (r *reconciler) createConfigMap(ctx context.Context, result *loop.Result, g
 	}
 	decide.Shape(g, configMap, data, r.store.Driver())
 	err := r.write.Create(ctx, result, configMap, fmt.Sprintf("ListenerGroup %q asks for it", g.Name))
-	if apierrors.IsAlreadyExists(err) { // Only our own ConfigMaps are cached. The pacer has planned the next try.
+	if apierrors.IsAlreadyExists(err) { // Others' ConfigMaps are not cached, as they can be large or private. The pacer has planned the next try.
 		return decide.ConfigMapTaken(g), nil
 	}
 	return nil, err

@@ -18,7 +18,8 @@ import (
 )
 
 // This file makes a class's restrictions hold when a Listener's objects cannot be written as they should be, and when somebody
-// has added to them. It looks only at what exists, so it needs nothing else to be right.
+// has added to them. It looks only at what exists, so it needs nothing else to be right. A manifest never opens a closed
+// Service. Only this step does, once it has found everything within the limits.
 
 // restrict brings all that leads to a Listener's pods within its limits. If that fails, it closes the Listener, and if it
 // succeeds, it opens a closed one. It corrects the outcome to match.
