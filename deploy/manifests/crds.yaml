@@ -86,14 +86,18 @@ spec:
           metadata:
             type: object
           spec:
-            description: How the Listeners of this class are exposed. An edit takes
-              effect on all of them.
+            description: |-
+              How the Listeners of this class are exposed. An edit takes effect on all of them.
+              Stackable's listener-operator knows only serviceType (without OpenShiftRoute), serviceExternalTrafficPolicy,
+              loadBalancerClass, loadBalancerAllocateNodePorts, serviceAnnotations, serviceOverrides, preferredAddressType and
+              pinnedNodePorts. The other fields are additions of listener-csi.
             properties:
               advertisedHost:
                 description: |-
-                  The host name or IP to publish instead of the discovered address, without waiting for that address.
-                  It may hold {listener}, {namespace}, {pod}, {ordinal} and, for NodePort and hostPorts, {node}. Keep {namespace}
-                  as a whole label, so that no namespace can take the names of another. Making the name resolve is up to you.
+                  The host name or IP to publish instead of the discovered address, without waiting for that address. It may hold
+                  {listener}, {namespace}, {pod}, {ordinal} and, for NodePort and hostPorts, {node}.
+                  Keep {namespace} as a whole label, so that no namespace can take the names of another. Making the name resolve is up
+                  to you. {pod} and {ordinal} are known only for a Listener that was made for a volume.
                 maxLength: 1024
                 type: string
                 x-kubernetes-validations:
@@ -114,9 +118,10 @@ spec:
                 type: object
               allowOverrides:
                 description: |-
-                  What a Listener's objectOverrides may do. Narrowing, the default, allows all that lets nobody new in: they may not
-                  change the Service's type, add externalIPs, widen the source ranges or turn node ports on, and on a load balancer they
-                  may not change its class, or an annotation that this class sets. Any allows those too. None allows no overrides.
+                  What a Listener's objectOverrides may do. Narrowing, the default, allows all that lets nobody new in.
+                  With Narrowing, they may not change the Service's type, add externalIPs, widen the source ranges or turn node ports
+                  on, and on a load balancer they may not change its class, or an annotation that this class sets. Any allows those
+                  too. None allows no overrides.
                 enum:
                 - Narrowing
                 - Any
@@ -152,9 +157,10 @@ spec:
                         maxLength: 63
                         type: string
                       sectionName:
-                        description: The name of the Gateway's listener. By default,
-                          the first that fits the protocol and host, and admits the
-                          route.
+                        description: |-
+                          The name of the Gateway's listener. By default, the first that fits the protocol and host, and admits the route.
+                          Of a namespace's labels, the controller can check only kubernetes.io/metadata.name. If the Gateway's listeners
+                          select by other labels, and differ in both selector and port, you must set this field.
                         maxLength: 253
                         type: string
                     required:
@@ -183,9 +189,13 @@ spec:
                   rule: '!self.host.matches(''(?i)[{] *node *[}]'')'
               hostPorts:
                 description: |-
-                  ClusterIP only: publishes the address of each pod's node with the pod's hostPort, or with the port's own number
-                  if the pod is on the host's network. A port that has neither is left out, and a pod without any such port does
-                  not start.
+                  ClusterIP only: publishes the address of each pod's node with the pod's hostPort, or with the port's own number if
+                  the pod is on the host's network.
+                  A port that has neither is left out, and so is a native sidecar's, which kubelet does not open. A pod with no port
+                  left does not start. The option same-port works only where the hostPort equals the containerPort.
+                  A port's hostIP is never published. The port is left out if that is a loopback address, or if it does not cover the
+                  InternalIP that is published. The ports of a Listener that you wrote are matched to the pod's by number and
+                  protocol, or by targetPortName.
                 type: boolean
               loadBalancerAllocateNodePorts:
                 default: true
@@ -194,8 +204,10 @@ spec:
                   closes those that exist.
                 type: boolean
               loadBalancerClass:
-                description: 'LoadBalancer only: the Service''s loadBalancerClass.
-                  Kubernetes does not let it change on an existing Service.'
+                description: |-
+                  LoadBalancer only: the Service's loadBalancerClass. Kubernetes does not let it change on an existing load balancer.
+                  If you add it too late, the Listeners report WriteRefused, and lead to no pod. Take it out again, or delete their
+                  Services, which are then made anew with other addresses.
                 nullable: true
                 type: string
               nodeAddress:
@@ -203,14 +215,17 @@ spec:
                   address. It takes the place of preferredAddressType.'
                 properties:
                   annotation:
-                    description: A Node annotation that holds an IP or host name.
-                      It is tried before types.
+                    description: |-
+                      A Node annotation that holds an IP or host name, or several with commas between them. It is tried before types.
+                      If one of them is not valid, the Listener reports InvalidAddress. It does not fall back to types, which might
+                      publish a private address where you meant a public one.
                     maxLength: 317
                     type: string
                   types:
                     description: |-
-                      The kinds of entry in the Node's status.addresses to try, in order. If there are none,
-                      a Node without the annotation gets its address by preferredAddressType.
+                      The kinds of entry in the Node's status.addresses to try, in order: ExternalDNS, ExternalIP, Hostname, InternalDNS
+                      or InternalIP.
+                      If there are none, a Node without the annotation gets its address by preferredAddressType.
                     items:
                       enum:
                       - ExternalDNS
@@ -231,8 +246,11 @@ spec:
                 properties:
                   host:
                     description: |-
-                      The Route's host, which may hold {listener}, {namespace}, {pod} and {ordinal}.
-                      By default, each router shard gives one in its own domain.
+                      The Route's host, which may hold {listener}, {namespace}, {pod} and {ordinal}. By default, each router shard gives
+                      one in its own domain.
+                      Without a host, the Route gets the subdomain <Service>-<namespace>, for which a shard does not use the cluster's
+                      appsDomain. If you remove the host, each Route is made anew, because OpenShift ignores an edit that clears one. A
+                      host that did not come from the class, as after a restore from backup, stays until you delete the Route.
                     maxLength: 1024
                     type: string
                     x-kubernetes-validations:
@@ -261,15 +279,16 @@ spec:
               pinnedNodePorts:
                 default: false
                 description: |-
-                  NodePort and hostPorts only: ties a claim to the node where its pod first runs, so that the address
-                  survives restarts. The pod cannot start while that node is away; see releasePinAfter.
+                  NodePort and hostPorts only: ties a claim to the node where its pod first runs, so that the address survives
+                  restarts.
+                  The pod cannot start while that node is away; see releasePinAfter. Turning this off frees no claim that is already
+                  pinned.
                 type: boolean
               preferredAddressType:
                 default: HostnameConservative
                 description: |-
-                  Which kind of address to publish where both exist; a missing kind falls back to the other.
-                  HostnameConservative means IP for NodePort and hostPorts, since node names seldom resolve outside, and Hostname
-                  otherwise.
+                  Which kind of address to publish where both exist. HostnameConservative means IP for NodePort and hostPorts, since
+                  node names seldom resolve outside, and Hostname otherwise.
                 enum:
                 - IP
                 - Hostname
@@ -277,8 +296,9 @@ spec:
                 type: string
               releasePinAfter:
                 description: |-
-                  Frees a pinned claim once its Node object has been gone this long, for example "10m". The Listener and its
-                  node ports stay, and the claim is pinned again where the pod lands. A NotReady node does not count.
+                  Frees a pinned claim once its Node object has been gone this long, for example "10m". A NotReady node does not
+                  count.
+                  The Listener and its node ports stay, and the claim is pinned again where the pod lands.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -312,14 +332,18 @@ spec:
                 pattern: ^(Cluster|Local)$
                 type: string
               serviceOverrides:
-                description: A partial Service that is merged over each Service. Maps
-                  merge, and ports merge by number.
+                description: |-
+                  A partial Service, of at most 64 KiB, that is merged over each Service.
+                  Maps merge, ports merge by number, and other lists are replaced. It cannot set owners, the label by which the
+                  Service selects its pods, the type ExternalName, or the type ClusterIP in a NodePort class. With sharedLoadBalancer,
+                  it cannot set the selector, the ports, the type or the traffic policy Local.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               serviceType:
                 description: |-
-                  The type of each Listener's Service. OpenShiftRoute is short for ClusterIP with `openshiftRoute: {}`;
-                  prefer the long form, which Stackable's secret-operator can parse.
+                  The type of each Listener's Service.
+                  OpenShiftRoute is short for ClusterIP with `openshiftRoute: {}`. Prefer the long form, which Stackable's
+                  secret-operator can parse.
                 enum:
                 - ClusterIP
                 - NodePort
@@ -329,8 +353,13 @@ spec:
               sharedLoadBalancer:
                 description: |-
                   LoadBalancer only: puts all Listeners of a namespace behind one load balancer, and gives each of their ports a
-                  number of its own there. The load balancer fields, the annotations and serviceOverrides then shape that shared
-                  Service, and a Listener's own Service is of type ClusterIP.
+                  number of its own there.
+                  The load balancer fields, the annotations and serviceOverrides then shape that shared Service. A Listener's own
+                  Service is of type ClusterIP, so its nodePort has no effect. Each open port takes a node port, spare ones included,
+                  unless loadBalancerAllocateNodePorts is false. A namespace can use about 7,000 numbers.
+                  A Listener that moves here keeps its old way in until its ports are on the shared Service, so a quota on load
+                  balancers needs room for one more. While no controller runs, the numbers of a pod that has finished, and is not
+                  deleted, go on leading to the IP that it had.
                 properties:
                   firstPort:
                     description: The lowest number that a port can get.
@@ -347,8 +376,8 @@ spec:
                   portsPerBalancer:
                     default: 50
                     description: |-
-                      How many ports one load balancer takes before another is made. A number that carries both TCP and UDP counts
-                      twice. The default is the limit of a Network Load Balancer on AWS.
+                      How many ports one load balancer takes before another is made. A number that carries both TCP and UDP counts twice.
+                      All ports of one Listener are on the same load balancer. The default is the limit of a Network Load Balancer on AWS.
                     format: int32
                     maximum: 1000
                     minimum: 1
@@ -359,8 +388,9 @@ spec:
                 type: object
               waitForDNS:
                 description: |-
-                  Publishes a new host name only once it resolves, so that a server does not start with a name that it cannot look
-                  up. A name that has been published stays, even if it stops resolving.
+                  Publishes a new host name only once it resolves, so that a server does not start with a name that it cannot look up.
+                  Where the name leads is not checked. A name that has been published stays, even if it stops resolving. If the
+                  address changes to a name that does not resolve yet, running pods keep their last files until it does.
                 type: boolean
             required:
             - serviceType
@@ -500,23 +530,28 @@ spec:
             properties:
               className:
                 description: |-
-                  If set, only Listeners of this ListenerClass are members. Use it if a pod has an internal and an external Listener,
-                  because both have the same labels.
+                  If set, only Listeners of this ListenerClass are members.
+                  Use it if a pod has an internal and an external Listener, because both have the same labels.
                 maxLength: 253
                 type: string
               configMap:
-                description: A ConfigMap of this namespace to write the list into.
+                description: |-
+                  A ConfigMap of this namespace to write the list into. It gets the key LISTENER_ENDPOINTS_<NAME> for each port.
+                  It exists only while there is a list, unless somebody else has added keys. Those stay, so a pod then waits for the
+                  list only if it names its key with configMapKeyRef.
                 properties:
                   data:
                     additionalProperties:
                       type: string
-                    description: Further keys. In their values, ${listener.endpoints.<name>}
-                      is replaced by the members' endpoints for that port.
+                    description: |-
+                      Further keys. In their values, ${listener.endpoints.<name>} is replaced by the members' endpoints for that port.
+                      Once filled, they may have 256 KiB in all.
                     maxProperties: 100
                     type: object
                   name:
-                    description: The ConfigMap's name. The controller makes it, and
-                      never changes a ConfigMap or a key that somebody else has made.
+                    description: |-
+                      The ConfigMap's name. The controller never changes a ConfigMap or a key that somebody else has made.
+                      If you change the name, the old ConfigMap is deleted.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -543,8 +578,10 @@ spec:
                 type: object
               minMembers:
                 description: |-
-                  Nothing is published until this many members have an address. If there are fewer later, those that remain stay
-                  listed. Once none remains, the group waits for this many again. The default is 1.
+                  Nothing is published until this many members have an address. The default is 1.
+                  If there are fewer later, those that remain stay listed. A new member then waits up to 30 seconds for the missing
+                  ones, so that pods which are replaced together start with each other's new addresses. Once none remains, the group
+                  waits for this many again.
                 format: int32
                 maximum: 200
                 minimum: 1
@@ -847,7 +884,10 @@ spec:
           metadata:
             type: object
           spec:
-            description: What to expose, and by which class.
+            description: |-
+              What to expose, and by which class.
+              samePort, and nodePort and targetPortName in a port, are additions of listener-csi, which Stackable's
+              listener-operator lacks.
             properties:
               className:
                 description: The name of the ListenerClass that decides how the pods
@@ -862,14 +902,16 @@ spec:
                 type: object
               objectOverrides:
                 description: |-
-                  Partial objects, each merged over the Service or route with the same apiVersion, kind and name. They win over the
-                  class, as far as its allowOverrides lets them. They cannot set owners, the mount selector, or a route's host or backend.
+                  Partial objects, of at most 64 KiB in all, each merged over the Service or route with the same apiVersion, kind and
+                  name. They win over the class, as far as its allowOverrides lets them.
+                  Without a name or a namespace, an entry means the Listener's. It cannot set owners, the label by which the Service
+                  selects its pods, the host or backend of a Route, or anything in the spec of a TLSRoute or HTTPRoute.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
               ports:
-                description: The ports to expose.
+                description: The ports to expose, at most 100.
                 items:
                   description: ListenerPort is one port of the pods.
                   properties:
@@ -891,13 +933,15 @@ spec:
                       minimum: -2147483648
                       type: integer
                     protocol:
-                      description: TCP (the default), UDP or SCTP.
+                      description: TCP (the default), UDP or SCTP. All protocols of
+                        one port number get the same node port.
                       nullable: true
                       type: string
                     targetPortName:
                       description: |-
-                        Sends the traffic to each pod's container port of this name, whatever its number there. The controller sets it
-                        while the pods of a shared claim disagree on a port's number. It has no effect with samePort.
+                        Sends the traffic to each pod's container port of this name, whatever its number there. It has no effect with
+                        samePort.
+                        The controller sets it while the pods of a shared claim disagree on a port's number.
                       maxLength: 15
                       type: string
                   required:
@@ -928,14 +972,14 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  The Ready condition. When it is false, its message names the cause and the fix, and its reason is one of
-                  ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress, SamePortUnavailable,
-                  NameConflict, NodePortUnavailable, SharedPortUnavailable, WriteRefused, APINotInstalled, RouteRejected,
-                  GatewayNotFound, FieldOverridden, EndpointConflict, WaitingForService, WaitingForLoadBalancer, WaitingForRoute,
-                  WaitingForDNS and WaitingForPods. The message also says if the Listener is closed: it then keeps its address, and leads
-                  to no pod.
-                  The Mounted condition. It is false, with the reason NoPod, once no pod has mounted the Listener for five
-                  seconds. The Listener keeps its Service then, and a load balancer goes on being billed.
+                  The conditions Ready and Mounted. If Ready is false, its message names the cause and the fix. The reasons
+                  WaitingForService, WaitingForLoadBalancer, WaitingForRoute, WaitingForDNS and WaitingForPods usually pass by
+                  themselves. The others are ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress,
+                  SamePortUnavailable, NameConflict, NodePortUnavailable, SharedPortUnavailable, WriteRefused, APINotInstalled,
+                  RouteRejected, GatewayNotFound, FieldOverridden and EndpointConflict. Mounted is false, with the reason NoPod, once
+                  no pod has mounted the Listener for five seconds.
+                  Ready's message also says if the Listener is closed: it then keeps its address, and leads to no pod. A Listener that
+                  is not mounted keeps its Service, and a load balancer goes on being billed.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1002,8 +1046,13 @@ spec:
                   one. They are asked for again if it becomes one again.
                 type: object
               ingressAddresses:
-                description: Every address at which clients can reach the pods. The
-                  first is the default.
+                description: |-
+                  Every address at which clients can reach the pods. The first is the default.
+                  A ClusterIP Listener has its Service's DNS name, or its cluster IPs. A load balancer has one address for each
+                  ingress entry, and a route one for each admitted host. NodePort has one for each node that runs one of the pods or
+                  has a claim pinned to it, and HostPort one for each pod.
+                  There are at most 1,000, and at most 20,000 when multiplied by the number of ports. Beyond that, the first ones are
+                  published, and the reason is InvalidAddress.
                 items:
                   description: IngressAddress is one address at which clients can
                     connect.
@@ -1042,8 +1091,9 @@ spec:
                 description: The advertised ports on one line, for display.
                 type: string
               problem:
-                description: Why the Listener is not ready. It is set while the Ready
-                  condition is false.
+                description: |-
+                  Why the Listener is not ready. It is set while the Ready condition is false.
+                  An Event that reports a problem has the same data as JSON, in its annotation listeners.stackable.tech/problem.
                 properties:
                   cause:
                     description: What is wrong, in words for a person.
@@ -1100,8 +1150,8 @@ spec:
                 type: object
               type:
                 description: |-
-                  The way in: ClusterIP, NodePort, HostPort, LoadBalancer, SharedLoadBalancer, Route, TLSRoute or HTTPRoute. If the
-                  Service has another type than that way gives it, as after an override, this is the Service's type.
+                  The way in: ClusterIP, NodePort, HostPort, LoadBalancer, SharedLoadBalancer, Route, TLSRoute or HTTPRoute.
+                  If the Service has another type than that way gives it, as after an override, this is the Service's type.
                 type: string
               warnings:
                 description: What is amiss, though it keeps no address from being
@@ -1286,8 +1336,9 @@ spec:
                       description: The port that the pod must listen on, by port name.
                       type: object
                     bootID:
-                      description: For scope Node, the boot ID of the Node status
-                        that the address was taken from.
+                      description: |-
+                        For scope Node, the boot ID of the Node status that the address was taken from.
+                        After a reboot, the node plugin tells by it whether the address dates from before.
                       type: string
                     changedAt:
                       description: When ingressAddresses last changed. Set only with
@@ -1365,8 +1416,8 @@ spec:
                       type: array
                     superseded:
                       description: |-
-                        The addresses that were replaced before the pod's containers were known to run. They become startedWith if a
-                        container turns out to have started before changedAt.
+                        The addresses that were replaced before the pod's containers were known to run.
+                        They become startedWith if a container turns out to have started before changedAt.
                       items:
                         description: IngressAddress is one address at which clients
                           can connect.

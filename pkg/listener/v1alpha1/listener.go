@@ -27,6 +27,9 @@ type Listener struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// What to expose, and by which class.
+	//
+	// samePort, and nodePort and targetPortName in a port, are additions of listener-csi, which Stackable's
+	// listener-operator lacks.
 	Spec ListenerSpec `json:"spec"`
 
 	// Where clients can reach the pods, or why they cannot.
@@ -40,7 +43,7 @@ type ListenerSpec struct {
 	// +nullable
 	ClassName string `json:"className,omitempty"`
 
-	// The ports to expose.
+	// The ports to expose, at most 100.
 	// +nullable
 	Ports []ListenerPort `json:"ports,omitempty"`
 
@@ -53,8 +56,11 @@ type ListenerSpec struct {
 	// +kubebuilder:default=true
 	PublishNotReadyAddresses *bool `json:"publishNotReadyAddresses"`
 
-	// Partial objects, each merged over the Service or route with the same apiVersion, kind and name. They win over the
-	// class, as far as its allowOverrides lets them. They cannot set owners, the mount selector, or a route's host or backend.
+	// Partial objects, of at most 64 KiB in all, each merged over the Service or route with the same apiVersion, kind and
+	// name. They win over the class, as far as its allowOverrides lets them.
+	//
+	// Without a name or a namespace, an entry means the Listener's. It cannot set owners, the label by which the Service
+	// selects its pods, the host or backend of a Route, or anything in the spec of a TLSRoute or HTTPRoute.
 	// +kubebuilder:validation:items:XPreserveUnknownFields
 	ObjectOverrides []runtime.RawExtension `json:"objectOverrides,omitempty"`
 
@@ -73,7 +79,7 @@ type ListenerPort struct {
 	// +kubebuilder:validation:Maximum=2147483647
 	Port int32 `json:"port"` // The API server does not check the format int32, and one number past it would stop every watch.
 
-	// TCP (the default), UDP or SCTP.
+	// TCP (the default), UDP or SCTP. All protocols of one port number get the same node port.
 	// +nullable
 	Protocol string `json:"protocol,omitempty"`
 
@@ -82,8 +88,10 @@ type ListenerPort struct {
 	// +kubebuilder:validation:Maximum=65535
 	NodePort *int32 `json:"nodePort,omitempty"`
 
-	// Sends the traffic to each pod's container port of this name, whatever its number there. The controller sets it
-	// while the pods of a shared claim disagree on a port's number. It has no effect with samePort.
+	// Sends the traffic to each pod's container port of this name, whatever its number there. It has no effect with
+	// samePort.
+	//
+	// The controller sets it while the pods of a shared claim disagree on a port's number.
 	// +kubebuilder:validation:MaxLength=15
 	TargetPortName string `json:"targetPortName,omitempty"`
 }
@@ -95,6 +103,13 @@ type ListenerStatus struct {
 	ServiceName string `json:"serviceName,omitempty"`
 
 	// Every address at which clients can reach the pods. The first is the default.
+	//
+	// A ClusterIP Listener has its Service's DNS name, or its cluster IPs. A load balancer has one address for each
+	// ingress entry, and a route one for each admitted host. NodePort has one for each node that runs one of the pods or
+	// has a claim pinned to it, and HostPort one for each pod.
+	//
+	// There are at most 1,000, and at most 20,000 when multiplied by the number of ports. Beyond that, the first ones are
+	// published, and the reason is InvalidAddress.
 	// +optional
 	// +nullable
 	IngressAddresses []IngressAddress `json:"ingressAddresses"` // An empty list must be written: ZooKeeper's operator tells it from none.
@@ -112,28 +127,31 @@ type ListenerStatus struct {
 	// The class whose restrictions hold. While spec.className names no class that exists, it is the last one that did.
 	ClassName string `json:"className,omitempty"`
 
-	// The way in: ClusterIP, NodePort, HostPort, LoadBalancer, SharedLoadBalancer, Route, TLSRoute or HTTPRoute. If the
-	// Service has another type than that way gives it, as after an override, this is the Service's type.
+	// The way in: ClusterIP, NodePort, HostPort, LoadBalancer, SharedLoadBalancer, Route, TLSRoute or HTTPRoute.
+	//
+	// If the Service has another type than that way gives it, as after an override, this is the Service's type.
 	Type string `json:"type,omitempty"`
 
 	// The advertised ports on one line, for display.
 	PortSummary string `json:"portSummary,omitempty"`
 
 	// Why the Listener is not ready. It is set while the Ready condition is false.
+	//
+	// An Event that reports a problem has the same data as JSON, in its annotation listeners.stackable.tech/problem.
 	Problem *Problem `json:"problem,omitempty"`
 
 	// What is amiss, though it keeps no address from being published.
 	Warnings []Warning `json:"warnings,omitempty"`
 
-	// The Ready condition. When it is false, its message names the cause and the fix, and its reason is one of
-	// ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress, SamePortUnavailable,
-	// NameConflict, NodePortUnavailable, SharedPortUnavailable, WriteRefused, APINotInstalled, RouteRejected,
-	// GatewayNotFound, FieldOverridden, EndpointConflict, WaitingForService, WaitingForLoadBalancer, WaitingForRoute,
-	// WaitingForDNS and WaitingForPods. The message also says if the Listener is closed: it then keeps its address, and leads
-	// to no pod.
+	// The conditions Ready and Mounted. If Ready is false, its message names the cause and the fix. The reasons
+	// WaitingForService, WaitingForLoadBalancer, WaitingForRoute, WaitingForDNS and WaitingForPods usually pass by
+	// themselves. The others are ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress,
+	// SamePortUnavailable, NameConflict, NodePortUnavailable, SharedPortUnavailable, WriteRefused, APINotInstalled,
+	// RouteRejected, GatewayNotFound, FieldOverridden and EndpointConflict. Mounted is false, with the reason NoPod, once
+	// no pod has mounted the Listener for five seconds.
 	//
-	// The Mounted condition. It is false, with the reason NoPod, once no pod has mounted the Listener for five
-	// seconds. The Listener keeps its Service then, and a load balancer goes on being billed.
+	// Ready's message also says if the Listener is closed: it then keeps its address, and leads to no pod. A Listener that
+	// is not mounted keeps its Service, and a load balancer goes on being billed.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

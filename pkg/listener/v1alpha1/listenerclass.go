@@ -26,6 +26,10 @@ type ListenerClass struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// How the Listeners of this class are exposed. An edit takes effect on all of them.
+	//
+	// Stackable's listener-operator knows only serviceType (without OpenShiftRoute), serviceExternalTrafficPolicy,
+	// loadBalancerClass, loadBalancerAllocateNodePorts, serviceAnnotations, serviceOverrides, preferredAddressType and
+	// pinnedNodePorts. The other fields are additions of listener-csi.
 	Spec ListenerClassSpec `json:"spec"`
 }
 
@@ -43,18 +47,22 @@ type ListenerClass struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.hostPorts) || !self.hostPorts || self.serviceType == 'ClusterIP'",message="hostPorts needs serviceType ClusterIP, because the pod's own node is the way in"
 // +kubebuilder:validation:XValidation:rule="!has(self.hostPorts) || !self.hostPorts || !(has(self.gateway) || has(self.openshiftRoute))",message="hostPorts excludes gateway and openshiftRoute; make a class for each"
 type ListenerClassSpec struct {
-	// The type of each Listener's Service. OpenShiftRoute is short for ClusterIP with `openshiftRoute: {}`;
-	// prefer the long form, which Stackable's secret-operator can parse.
+	// The type of each Listener's Service.
+	//
+	// OpenShiftRoute is short for ClusterIP with `openshiftRoute: {}`. Prefer the long form, which Stackable's
+	// secret-operator can parse.
 	ServiceType ServiceType `json:"serviceType"`
 
-	// Which kind of address to publish where both exist; a missing kind falls back to the other.
-	// HostnameConservative means IP for NodePort and hostPorts, since node names seldom resolve outside, and Hostname
-	// otherwise.
+	// Which kind of address to publish where both exist. HostnameConservative means IP for NodePort and hostPorts, since
+	// node names seldom resolve outside, and Hostname otherwise.
 	// +kubebuilder:default=HostnameConservative
 	PreferredAddressType PreferredAddressType `json:"preferredAddressType,omitempty"`
 
-	// NodePort and hostPorts only: ties a claim to the node where its pod first runs, so that the address
-	// survives restarts. The pod cannot start while that node is away; see releasePinAfter.
+	// NodePort and hostPorts only: ties a claim to the node where its pod first runs, so that the address survives
+	// restarts.
+	//
+	// The pod cannot start while that node is away; see releasePinAfter. Turning this off frees no claim that is already
+	// pinned.
 	// +kubebuilder:default=false
 	PinnedNodePorts bool `json:"pinnedNodePorts,omitempty"`
 
@@ -63,7 +71,10 @@ type ListenerClassSpec struct {
 	// +kubebuilder:validation:Pattern=`^(Cluster|Local)$`
 	ServiceExternalTrafficPolicy string `json:"serviceExternalTrafficPolicy,omitempty"` // An enum would refuse null.
 
-	// LoadBalancer only: the Service's loadBalancerClass. Kubernetes does not let it change on an existing Service.
+	// LoadBalancer only: the Service's loadBalancerClass. Kubernetes does not let it change on an existing load balancer.
+	//
+	// If you add it too late, the Listeners report WriteRefused, and lead to no pod. Take it out again, or delete their
+	// Services, which are then made anew with other addresses.
 	// +nullable
 	LoadBalancerClass *string `json:"loadBalancerClass,omitempty"`
 
@@ -75,13 +86,19 @@ type ListenerClassSpec struct {
 	// Annotations for each Service, copied as they are.
 	ServiceAnnotations map[string]string `json:"serviceAnnotations,omitempty"`
 
-	// A partial Service that is merged over each Service. Maps merge, and ports merge by number.
+	// A partial Service, of at most 64 KiB, that is merged over each Service.
+	//
+	// Maps merge, ports merge by number, and other lists are replaced. It cannot set owners, the label by which the
+	// Service selects its pods, the type ExternalName, or the type ClusterIP in a NodePort class. With sharedLoadBalancer,
+	// it cannot set the selector, the ports, the type or the traffic policy Local.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	ServiceOverrides *runtime.RawExtension `json:"serviceOverrides,omitempty"`
 
-	// What a Listener's objectOverrides may do. Narrowing, the default, allows all that lets nobody new in: they may not
-	// change the Service's type, add externalIPs, widen the source ranges or turn node ports on, and on a load balancer they
-	// may not change its class, or an annotation that this class sets. Any allows those too. None allows no overrides.
+	// What a Listener's objectOverrides may do. Narrowing, the default, allows all that lets nobody new in.
+	//
+	// With Narrowing, they may not change the Service's type, add externalIPs, widen the source ranges or turn node ports
+	// on, and on a load balancer they may not change its class, or an annotation that this class sets. Any allows those
+	// too. None allows no overrides.
 	AllowOverrides OverridePolicy `json:"allowOverrides,omitempty"`
 
 	// Annotations for each Service, whose values may hold {listener}, {namespace}, {pod} and {ordinal}.
@@ -89,9 +106,11 @@ type ListenerClassSpec struct {
 	// +kubebuilder:validation:MaxProperties=32
 	ServiceAnnotationTemplates map[string]Template `json:"serviceAnnotationTemplates,omitempty"`
 
-	// The host name or IP to publish instead of the discovered address, without waiting for that address.
-	// It may hold {listener}, {namespace}, {pod}, {ordinal} and, for NodePort and hostPorts, {node}. Keep {namespace}
-	// as a whole label, so that no namespace can take the names of another. Making the name resolve is up to you.
+	// The host name or IP to publish instead of the discovered address, without waiting for that address. It may hold
+	// {listener}, {namespace}, {pod}, {ordinal} and, for NodePort and hostPorts, {node}.
+	//
+	// Keep {namespace} as a whole label, so that no namespace can take the names of another. Making the name resolve is up
+	// to you. {pod} and {ordinal} are known only for a Listener that was made for a volume.
 	AdvertisedHost Template `json:"advertisedHost,omitempty"`
 
 	// Port numbers to publish instead of the real ones, by port name, for clients behind a proxy or NAT.
@@ -101,8 +120,10 @@ type ListenerClassSpec struct {
 	// NodePort and hostPorts only: where to find a node's address. It takes the place of preferredAddressType.
 	NodeAddress *NodeAddress `json:"nodeAddress,omitempty"`
 
-	// Frees a pinned claim once its Node object has been gone this long, for example "10m". The Listener and its
-	// node ports stay, and the claim is pinned again where the pod lands. A NotReady node does not count.
+	// Frees a pinned claim once its Node object has been gone this long, for example "10m". A NotReady node does not
+	// count.
+	//
+	// The Listener and its node ports stay, and the claim is pinned again where the pod lands.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 90s, 10m or 1h30m"
@@ -115,17 +136,32 @@ type ListenerClassSpec struct {
 	Gateway *Gateway `json:"gateway,omitempty"`
 
 	// LoadBalancer only: puts all Listeners of a namespace behind one load balancer, and gives each of their ports a
-	// number of its own there. The load balancer fields, the annotations and serviceOverrides then shape that shared
-	// Service, and a Listener's own Service is of type ClusterIP.
+	// number of its own there.
+	//
+	// The load balancer fields, the annotations and serviceOverrides then shape that shared Service. A Listener's own
+	// Service is of type ClusterIP, so its nodePort has no effect. Each open port takes a node port, spare ones included,
+	// unless loadBalancerAllocateNodePorts is false. A namespace can use about 7,000 numbers.
+	//
+	// A Listener that moves here keeps its old way in until its ports are on the shared Service, so a quota on load
+	// balancers needs room for one more. While no controller runs, the numbers of a pod that has finished, and is not
+	// deleted, go on leading to the IP that it had.
 	SharedLoadBalancer *SharedLoadBalancer `json:"sharedLoadBalancer,omitempty"`
 
-	// ClusterIP only: publishes the address of each pod's node with the pod's hostPort, or with the port's own number
-	// if the pod is on the host's network. A port that has neither is left out, and a pod without any such port does
-	// not start.
+	// ClusterIP only: publishes the address of each pod's node with the pod's hostPort, or with the port's own number if
+	// the pod is on the host's network.
+	//
+	// A port that has neither is left out, and so is a native sidecar's, which kubelet does not open. A pod with no port
+	// left does not start. The option same-port works only where the hostPort equals the containerPort.
+	//
+	// A port's hostIP is never published. The port is left out if that is a loopback address, or if it does not cover the
+	// InternalIP that is published. The ports of a Listener that you wrote are matched to the pod's by number and
+	// protocol, or by targetPortName.
 	HostPorts bool `json:"hostPorts,omitempty"`
 
-	// Publishes a new host name only once it resolves, so that a server does not start with a name that it cannot look
-	// up. A name that has been published stays, even if it stops resolving.
+	// Publishes a new host name only once it resolves, so that a server does not start with a name that it cannot look up.
+	//
+	// Where the name leads is not checked. A name that has been published stays, even if it stops resolving. If the
+	// address changes to a name that does not resolve yet, running pods keep their last files until it does.
 	WaitForDNS bool `json:"waitForDNS,omitempty"`
 }
 
@@ -138,8 +174,9 @@ type SharedLoadBalancer struct {
 	// The highest number that a port can get.
 	LastPort PortNumber `json:"lastPort"`
 
-	// How many ports one load balancer takes before another is made. A number that carries both TCP and UDP counts
-	// twice. The default is the limit of a Network Load Balancer on AWS.
+	// How many ports one load balancer takes before another is made. A number that carries both TCP and UDP counts twice.
+	//
+	// All ports of one Listener are on the same load balancer. The default is the limit of a Network Load Balancer on AWS.
 	// +kubebuilder:default=50
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000
@@ -193,12 +230,17 @@ type PortNumber int32
 // NodeAddress says where to look for a node's address. The first match wins.
 // +kubebuilder:validation:XValidation:rule="has(self.annotation) || has(self.types)",message="set annotation, types or both"
 type NodeAddress struct {
-	// A Node annotation that holds an IP or host name. It is tried before types.
+	// A Node annotation that holds an IP or host name, or several with commas between them. It is tried before types.
+	//
+	// If one of them is not valid, the Listener reports InvalidAddress. It does not fall back to types, which might
+	// publish a private address where you meant a public one.
 	// +kubebuilder:validation:MaxLength=317
 	Annotation string `json:"annotation,omitempty"`
 
-	// The kinds of entry in the Node's status.addresses to try, in order. If there are none,
-	// a Node without the annotation gets its address by preferredAddressType.
+	// The kinds of entry in the Node's status.addresses to try, in order: ExternalDNS, ExternalIP, Hostname, InternalDNS
+	// or InternalIP.
+	//
+	// If there are none, a Node without the annotation gets its address by preferredAddressType.
 	// +kubebuilder:validation:MaxItems=5
 	// +kubebuilder:validation:items:Enum=ExternalDNS;ExternalIP;Hostname;InternalDNS;InternalIP
 	Types []string `json:"types,omitempty"`
@@ -215,8 +257,12 @@ type OpenShiftRoute struct {
 	// +kubebuilder:default=Passthrough
 	TLS RouteTLS `json:"tls,omitempty"`
 
-	// The Route's host, which may hold {listener}, {namespace}, {pod} and {ordinal}.
-	// By default, each router shard gives one in its own domain.
+	// The Route's host, which may hold {listener}, {namespace}, {pod} and {ordinal}. By default, each router shard gives
+	// one in its own domain.
+	//
+	// Without a host, the Route gets the subdomain <Service>-<namespace>, for which a shard does not use the cluster's
+	// appsDomain. If you remove the host, each Route is made anew, because OpenShift ignores an edit that clears one. A
+	// host that did not come from the class, as after a restore from backup, stays until you delete the Route.
 	Host Template `json:"host,omitempty"`
 }
 
@@ -261,6 +307,9 @@ type GatewayRef struct {
 	Namespace string `json:"namespace,omitempty"`
 
 	// The name of the Gateway's listener. By default, the first that fits the protocol and host, and admits the route.
+	//
+	// Of a namespace's labels, the controller can check only kubernetes.io/metadata.name. If the Gateway's listeners
+	// select by other labels, and differ in both selector and port, you must set this field.
 	// +kubebuilder:validation:MaxLength=253
 	SectionName string `json:"sectionName,omitempty"`
 }

@@ -46,13 +46,17 @@ type ListenerGroupSpec struct {
 	// of its pod if the volume is inline. An empty selector selects all.
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 
-	// If set, only Listeners of this ListenerClass are members. Use it if a pod has an internal and an external Listener,
-	// because both have the same labels.
+	// If set, only Listeners of this ListenerClass are members.
+	//
+	// Use it if a pod has an internal and an external Listener, because both have the same labels.
 	// +kubebuilder:validation:MaxLength=253
 	ClassName string `json:"className,omitempty"`
 
-	// Nothing is published until this many members have an address. If there are fewer later, those that remain stay
-	// listed. Once none remains, the group waits for this many again. The default is 1.
+	// Nothing is published until this many members have an address. The default is 1.
+	//
+	// If there are fewer later, those that remain stay listed. A new member then waits up to 30 seconds for the missing
+	// ones, so that pods which are replaced together start with each other's new addresses. Once none remains, the group
+	// waits for this many again.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=200
 	MinMembers *int32 `json:"minMembers,omitempty"`
@@ -65,7 +69,10 @@ type ListenerGroupSpec struct {
 	// Makes this group a mirror of another, which must have this namespace in its shareWith.
 	From *GroupReference `json:"from,omitempty"`
 
-	// A ConfigMap of this namespace to write the list into.
+	// A ConfigMap of this namespace to write the list into. It gets the key LISTENER_ENDPOINTS_<NAME> for each port.
+	//
+	// It exists only while there is a list, unless somebody else has added keys. Those stay, so a pod then waits for the
+	// list only if it names its key with configMapKeyRef.
 	ConfigMap *GroupConfigMap `json:"configMap,omitempty"`
 }
 
@@ -85,12 +92,16 @@ type GroupReference struct {
 // GroupConfigMap describes the ConfigMap of a group. It gets the key LISTENER_ENDPOINTS_<NAME> for each port, whose value
 // is the members' host:port, joined by commas.
 type GroupConfigMap struct {
-	// The ConfigMap's name. The controller makes it, and never changes a ConfigMap or a key that somebody else has made.
+	// The ConfigMap's name. The controller never changes a ConfigMap or a key that somebody else has made.
+	//
+	// If you change the name, the old ConfigMap is deleted.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
 	// Further keys. In their values, ${listener.endpoints.<name>} is replaced by the members' endpoints for that port.
+	//
+	// Once filled, they may have 256 KiB in all.
 	// +kubebuilder:validation:MaxProperties=100
 	Data map[string]string `json:"data,omitempty"`
 }

@@ -73,13 +73,16 @@ type PodListener struct {
 	BindPorts map[string]int32 `json:"bindPorts,omitempty"`
 
 	// For scope Node, the boot ID of the Node status that the address was taken from.
+	//
+	// After a reboot, the node plugin tells by it whether the address dates from before.
 	BootID string `json:"bootID,omitempty"`
 
 	// The addresses that the pod started with. Set only while they differ from ingressAddresses.
 	StartedWith []IngressAddress `json:"startedWith,omitempty"`
 
-	// The addresses that were replaced before the pod's containers were known to run. They become startedWith if a
-	// container turns out to have started before changedAt.
+	// The addresses that were replaced before the pod's containers were known to run.
+	//
+	// They become startedWith if a container turns out to have started before changedAt.
 	Superseded []IngressAddress `json:"superseded,omitempty"`
 
 	// When ingressAddresses last changed. Set only with startedWith or superseded.

@@ -81,14 +81,20 @@ spec:
           metadata:
             type: object
           spec:
-            description: How the Listeners of this class are exposed. An edit takes
-              effect on all of them.
+            description: |-
+              How the Listeners of this class are exposed. An edit takes effect on all of them.
+
+              Stackable's listener-operator knows only serviceType (without OpenShiftRoute), serviceExternalTrafficPolicy,
+              loadBalancerClass, loadBalancerAllocateNodePorts, serviceAnnotations, serviceOverrides, preferredAddressType and
+              pinnedNodePorts. The other fields are additions of listener-csi.
             properties:
               advertisedHost:
                 description: |-
-                  The host name or IP to publish instead of the discovered address, without waiting for that address.
-                  It may hold {listener}, {namespace}, {pod}, {ordinal} and, for NodePort and hostPorts, {node}. Keep {namespace}
-                  as a whole label, so that no namespace can take the names of another. Making the name resolve is up to you.
+                  The host name or IP to publish instead of the discovered address, without waiting for that address. It may hold
+                  {listener}, {namespace}, {pod}, {ordinal} and, for NodePort and hostPorts, {node}.
+
+                  Keep {namespace} as a whole label, so that no namespace can take the names of another. Making the name resolve is up
+                  to you. {pod} and {ordinal} are known only for a Listener that was made for a volume.
                 maxLength: 1024
                 type: string
                 x-kubernetes-validations:
@@ -109,9 +115,11 @@ spec:
                 type: object
               allowOverrides:
                 description: |-
-                  What a Listener's objectOverrides may do. Narrowing, the default, allows all that lets nobody new in: they may not
-                  change the Service's type, add externalIPs, widen the source ranges or turn node ports on, and on a load balancer they
-                  may not change its class, or an annotation that this class sets. Any allows those too. None allows no overrides.
+                  What a Listener's objectOverrides may do. Narrowing, the default, allows all that lets nobody new in.
+
+                  With Narrowing, they may not change the Service's type, add externalIPs, widen the source ranges or turn node ports
+                  on, and on a load balancer they may not change its class, or an annotation that this class sets. Any allows those
+                  too. None allows no overrides.
                 enum:
                 - Narrowing
                 - Any
@@ -147,9 +155,11 @@ spec:
                         maxLength: 63
                         type: string
                       sectionName:
-                        description: The name of the Gateway's listener. By default,
-                          the first that fits the protocol and host, and admits the
-                          route.
+                        description: |-
+                          The name of the Gateway's listener. By default, the first that fits the protocol and host, and admits the route.
+
+                          Of a namespace's labels, the controller can check only kubernetes.io/metadata.name. If the Gateway's listeners
+                          select by other labels, and differ in both selector and port, you must set this field.
                         maxLength: 253
                         type: string
                     required:
@@ -178,9 +188,15 @@ spec:
                   rule: '!self.host.matches(''(?i)[{] *node *[}]'')'
               hostPorts:
                 description: |-
-                  ClusterIP only: publishes the address of each pod's node with the pod's hostPort, or with the port's own number
-                  if the pod is on the host's network. A port that has neither is left out, and a pod without any such port does
-                  not start.
+                  ClusterIP only: publishes the address of each pod's node with the pod's hostPort, or with the port's own number if
+                  the pod is on the host's network.
+
+                  A port that has neither is left out, and so is a native sidecar's, which kubelet does not open. A pod with no port
+                  left does not start. The option same-port works only where the hostPort equals the containerPort.
+
+                  A port's hostIP is never published. The port is left out if that is a loopback address, or if it does not cover the
+                  InternalIP that is published. The ports of a Listener that you wrote are matched to the pod's by number and
+                  protocol, or by targetPortName.
                 type: boolean
               loadBalancerAllocateNodePorts:
                 default: true
@@ -189,8 +205,11 @@ spec:
                   closes those that exist.
                 type: boolean
               loadBalancerClass:
-                description: 'LoadBalancer only: the Service''s loadBalancerClass.
-                  Kubernetes does not let it change on an existing Service.'
+                description: |-
+                  LoadBalancer only: the Service's loadBalancerClass. Kubernetes does not let it change on an existing load balancer.
+
+                  If you add it too late, the Listeners report WriteRefused, and lead to no pod. Take it out again, or delete their
+                  Services, which are then made anew with other addresses.
                 nullable: true
                 type: string
               nodeAddress:
@@ -198,14 +217,19 @@ spec:
                   address. It takes the place of preferredAddressType.'
                 properties:
                   annotation:
-                    description: A Node annotation that holds an IP or host name.
-                      It is tried before types.
+                    description: |-
+                      A Node annotation that holds an IP or host name, or several with commas between them. It is tried before types.
+
+                      If one of them is not valid, the Listener reports InvalidAddress. It does not fall back to types, which might
+                      publish a private address where you meant a public one.
                     maxLength: 317
                     type: string
                   types:
                     description: |-
-                      The kinds of entry in the Node's status.addresses to try, in order. If there are none,
-                      a Node without the annotation gets its address by preferredAddressType.
+                      The kinds of entry in the Node's status.addresses to try, in order: ExternalDNS, ExternalIP, Hostname, InternalDNS
+                      or InternalIP.
+
+                      If there are none, a Node without the annotation gets its address by preferredAddressType.
                     items:
                       enum:
                       - ExternalDNS
@@ -226,8 +250,12 @@ spec:
                 properties:
                   host:
                     description: |-
-                      The Route's host, which may hold {listener}, {namespace}, {pod} and {ordinal}.
-                      By default, each router shard gives one in its own domain.
+                      The Route's host, which may hold {listener}, {namespace}, {pod} and {ordinal}. By default, each router shard gives
+                      one in its own domain.
+
+                      Without a host, the Route gets the subdomain <Service>-<namespace>, for which a shard does not use the cluster's
+                      appsDomain. If you remove the host, each Route is made anew, because OpenShift ignores an edit that clears one. A
+                      host that did not come from the class, as after a restore from backup, stays until you delete the Route.
                     maxLength: 1024
                     type: string
                     x-kubernetes-validations:
@@ -256,15 +284,17 @@ spec:
               pinnedNodePorts:
                 default: false
                 description: |-
-                  NodePort and hostPorts only: ties a claim to the node where its pod first runs, so that the address
-                  survives restarts. The pod cannot start while that node is away; see releasePinAfter.
+                  NodePort and hostPorts only: ties a claim to the node where its pod first runs, so that the address survives
+                  restarts.
+
+                  The pod cannot start while that node is away; see releasePinAfter. Turning this off frees no claim that is already
+                  pinned.
                 type: boolean
               preferredAddressType:
                 default: HostnameConservative
                 description: |-
-                  Which kind of address to publish where both exist; a missing kind falls back to the other.
-                  HostnameConservative means IP for NodePort and hostPorts, since node names seldom resolve outside, and Hostname
-                  otherwise.
+                  Which kind of address to publish where both exist. HostnameConservative means IP for NodePort and hostPorts, since
+                  node names seldom resolve outside, and Hostname otherwise.
                 enum:
                 - IP
                 - Hostname
@@ -272,8 +302,10 @@ spec:
                 type: string
               releasePinAfter:
                 description: |-
-                  Frees a pinned claim once its Node object has been gone this long, for example "10m". The Listener and its
-                  node ports stay, and the claim is pinned again where the pod lands. A NotReady node does not count.
+                  Frees a pinned claim once its Node object has been gone this long, for example "10m". A NotReady node does not
+                  count.
+
+                  The Listener and its node ports stay, and the claim is pinned again where the pod lands.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -307,14 +339,20 @@ spec:
                 pattern: ^(Cluster|Local)$
                 type: string
               serviceOverrides:
-                description: A partial Service that is merged over each Service. Maps
-                  merge, and ports merge by number.
+                description: |-
+                  A partial Service, of at most 64 KiB, that is merged over each Service.
+
+                  Maps merge, ports merge by number, and other lists are replaced. It cannot set owners, the label by which the
+                  Service selects its pods, the type ExternalName, or the type ClusterIP in a NodePort class. With sharedLoadBalancer,
+                  it cannot set the selector, the ports, the type or the traffic policy Local.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               serviceType:
                 description: |-
-                  The type of each Listener's Service. OpenShiftRoute is short for ClusterIP with `openshiftRoute: {}`;
-                  prefer the long form, which Stackable's secret-operator can parse.
+                  The type of each Listener's Service.
+
+                  OpenShiftRoute is short for ClusterIP with `openshiftRoute: {}`. Prefer the long form, which Stackable's
+                  secret-operator can parse.
                 enum:
                 - ClusterIP
                 - NodePort
@@ -324,8 +362,15 @@ spec:
               sharedLoadBalancer:
                 description: |-
                   LoadBalancer only: puts all Listeners of a namespace behind one load balancer, and gives each of their ports a
-                  number of its own there. The load balancer fields, the annotations and serviceOverrides then shape that shared
-                  Service, and a Listener's own Service is of type ClusterIP.
+                  number of its own there.
+
+                  The load balancer fields, the annotations and serviceOverrides then shape that shared Service. A Listener's own
+                  Service is of type ClusterIP, so its nodePort has no effect. Each open port takes a node port, spare ones included,
+                  unless loadBalancerAllocateNodePorts is false. A namespace can use about 7,000 numbers.
+
+                  A Listener that moves here keeps its old way in until its ports are on the shared Service, so a quota on load
+                  balancers needs room for one more. While no controller runs, the numbers of a pod that has finished, and is not
+                  deleted, go on leading to the IP that it had.
                 properties:
                   firstPort:
                     description: The lowest number that a port can get.
@@ -342,8 +387,9 @@ spec:
                   portsPerBalancer:
                     default: 50
                     description: |-
-                      How many ports one load balancer takes before another is made. A number that carries both TCP and UDP counts
-                      twice. The default is the limit of a Network Load Balancer on AWS.
+                      How many ports one load balancer takes before another is made. A number that carries both TCP and UDP counts twice.
+
+                      All ports of one Listener are on the same load balancer. The default is the limit of a Network Load Balancer on AWS.
                     format: int32
                     maximum: 1000
                     minimum: 1
@@ -354,8 +400,10 @@ spec:
                 type: object
               waitForDNS:
                 description: |-
-                  Publishes a new host name only once it resolves, so that a server does not start with a name that it cannot look
-                  up. A name that has been published stays, even if it stops resolving.
+                  Publishes a new host name only once it resolves, so that a server does not start with a name that it cannot look up.
+
+                  Where the name leads is not checked. A name that has been published stays, even if it stops resolving. If the
+                  address changes to a name that does not resolve yet, running pods keep their last files until it does.
                 type: boolean
             required:
             - serviceType

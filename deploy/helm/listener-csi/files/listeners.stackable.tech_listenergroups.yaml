@@ -81,23 +81,32 @@ spec:
             properties:
               className:
                 description: |-
-                  If set, only Listeners of this ListenerClass are members. Use it if a pod has an internal and an external Listener,
-                  because both have the same labels.
+                  If set, only Listeners of this ListenerClass are members.
+
+                  Use it if a pod has an internal and an external Listener, because both have the same labels.
                 maxLength: 253
                 type: string
               configMap:
-                description: A ConfigMap of this namespace to write the list into.
+                description: |-
+                  A ConfigMap of this namespace to write the list into. It gets the key LISTENER_ENDPOINTS_<NAME> for each port.
+
+                  It exists only while there is a list, unless somebody else has added keys. Those stay, so a pod then waits for the
+                  list only if it names its key with configMapKeyRef.
                 properties:
                   data:
                     additionalProperties:
                       type: string
-                    description: Further keys. In their values, ${listener.endpoints.<name>}
-                      is replaced by the members' endpoints for that port.
+                    description: |-
+                      Further keys. In their values, ${listener.endpoints.<name>} is replaced by the members' endpoints for that port.
+
+                      Once filled, they may have 256 KiB in all.
                     maxProperties: 100
                     type: object
                   name:
-                    description: The ConfigMap's name. The controller makes it, and
-                      never changes a ConfigMap or a key that somebody else has made.
+                    description: |-
+                      The ConfigMap's name. The controller never changes a ConfigMap or a key that somebody else has made.
+
+                      If you change the name, the old ConfigMap is deleted.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -124,8 +133,11 @@ spec:
                 type: object
               minMembers:
                 description: |-
-                  Nothing is published until this many members have an address. If there are fewer later, those that remain stay
-                  listed. Once none remains, the group waits for this many again. The default is 1.
+                  Nothing is published until this many members have an address. The default is 1.
+
+                  If there are fewer later, those that remain stay listed. A new member then waits up to 30 seconds for the missing
+                  ones, so that pods which are replaced together start with each other's new addresses. Once none remains, the group
+                  waits for this many again.
                 format: int32
                 maximum: 200
                 minimum: 1

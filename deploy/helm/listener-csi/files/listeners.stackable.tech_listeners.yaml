@@ -78,7 +78,11 @@ spec:
           metadata:
             type: object
           spec:
-            description: What to expose, and by which class.
+            description: |-
+              What to expose, and by which class.
+
+              samePort, and nodePort and targetPortName in a port, are additions of listener-csi, which Stackable's
+              listener-operator lacks.
             properties:
               className:
                 description: The name of the ListenerClass that decides how the pods
@@ -93,14 +97,17 @@ spec:
                 type: object
               objectOverrides:
                 description: |-
-                  Partial objects, each merged over the Service or route with the same apiVersion, kind and name. They win over the
-                  class, as far as its allowOverrides lets them. They cannot set owners, the mount selector, or a route's host or backend.
+                  Partial objects, of at most 64 KiB in all, each merged over the Service or route with the same apiVersion, kind and
+                  name. They win over the class, as far as its allowOverrides lets them.
+
+                  Without a name or a namespace, an entry means the Listener's. It cannot set owners, the label by which the Service
+                  selects its pods, the host or backend of a Route, or anything in the spec of a TLSRoute or HTTPRoute.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
               ports:
-                description: The ports to expose.
+                description: The ports to expose, at most 100.
                 items:
                   description: ListenerPort is one port of the pods.
                   properties:
@@ -122,13 +129,16 @@ spec:
                       minimum: -2147483648
                       type: integer
                     protocol:
-                      description: TCP (the default), UDP or SCTP.
+                      description: TCP (the default), UDP or SCTP. All protocols of
+                        one port number get the same node port.
                       nullable: true
                       type: string
                     targetPortName:
                       description: |-
-                        Sends the traffic to each pod's container port of this name, whatever its number there. The controller sets it
-                        while the pods of a shared claim disagree on a port's number. It has no effect with samePort.
+                        Sends the traffic to each pod's container port of this name, whatever its number there. It has no effect with
+                        samePort.
+
+                        The controller sets it while the pods of a shared claim disagree on a port's number.
                       maxLength: 15
                       type: string
                   required:
@@ -159,15 +169,15 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  The Ready condition. When it is false, its message names the cause and the fix, and its reason is one of
-                  ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress, SamePortUnavailable,
-                  NameConflict, NodePortUnavailable, SharedPortUnavailable, WriteRefused, APINotInstalled, RouteRejected,
-                  GatewayNotFound, FieldOverridden, EndpointConflict, WaitingForService, WaitingForLoadBalancer, WaitingForRoute,
-                  WaitingForDNS and WaitingForPods. The message also says if the Listener is closed: it then keeps its address, and leads
-                  to no pod.
+                  The conditions Ready and Mounted. If Ready is false, its message names the cause and the fix. The reasons
+                  WaitingForService, WaitingForLoadBalancer, WaitingForRoute, WaitingForDNS and WaitingForPods usually pass by
+                  themselves. The others are ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress,
+                  SamePortUnavailable, NameConflict, NodePortUnavailable, SharedPortUnavailable, WriteRefused, APINotInstalled,
+                  RouteRejected, GatewayNotFound, FieldOverridden and EndpointConflict. Mounted is false, with the reason NoPod, once
+                  no pod has mounted the Listener for five seconds.
 
-                  The Mounted condition. It is false, with the reason NoPod, once no pod has mounted the Listener for five
-                  seconds. The Listener keeps its Service then, and a load balancer goes on being billed.
+                  Ready's message also says if the Listener is closed: it then keeps its address, and leads to no pod. A Listener that
+                  is not mounted keeps its Service, and a load balancer goes on being billed.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -234,8 +244,15 @@ spec:
                   one. They are asked for again if it becomes one again.
                 type: object
               ingressAddresses:
-                description: Every address at which clients can reach the pods. The
-                  first is the default.
+                description: |-
+                  Every address at which clients can reach the pods. The first is the default.
+
+                  A ClusterIP Listener has its Service's DNS name, or its cluster IPs. A load balancer has one address for each
+                  ingress entry, and a route one for each admitted host. NodePort has one for each node that runs one of the pods or
+                  has a claim pinned to it, and HostPort one for each pod.
+
+                  There are at most 1,000, and at most 20,000 when multiplied by the number of ports. Beyond that, the first ones are
+                  published, and the reason is InvalidAddress.
                 items:
                   description: IngressAddress is one address at which clients can
                     connect.
@@ -274,8 +291,10 @@ spec:
                 description: The advertised ports on one line, for display.
                 type: string
               problem:
-                description: Why the Listener is not ready. It is set while the Ready
-                  condition is false.
+                description: |-
+                  Why the Listener is not ready. It is set while the Ready condition is false.
+
+                  An Event that reports a problem has the same data as JSON, in its annotation listeners.stackable.tech/problem.
                 properties:
                   cause:
                     description: What is wrong, in words for a person.
@@ -332,8 +351,9 @@ spec:
                 type: object
               type:
                 description: |-
-                  The way in: ClusterIP, NodePort, HostPort, LoadBalancer, SharedLoadBalancer, Route, TLSRoute or HTTPRoute. If the
-                  Service has another type than that way gives it, as after an override, this is the Service's type.
+                  The way in: ClusterIP, NodePort, HostPort, LoadBalancer, SharedLoadBalancer, Route, TLSRoute or HTTPRoute.
+
+                  If the Service has another type than that way gives it, as after an override, this is the Service's type.
                 type: string
               warnings:
                 description: What is amiss, though it keeps no address from being

@@ -144,8 +144,10 @@ spec:
                       description: The port that the pod must listen on, by port name.
                       type: object
                     bootID:
-                      description: For scope Node, the boot ID of the Node status
-                        that the address was taken from.
+                      description: |-
+                        For scope Node, the boot ID of the Node status that the address was taken from.
+
+                        After a reboot, the node plugin tells by it whether the address dates from before.
                       type: string
                     changedAt:
                       description: When ingressAddresses last changed. Set only with
@@ -223,8 +225,9 @@ spec:
                       type: array
                     superseded:
                       description: |-
-                        The addresses that were replaced before the pod's containers were known to run. They become startedWith if a
-                        container turns out to have started before changedAt.
+                        The addresses that were replaced before the pod's containers were known to run.
+
+                        They become startedWith if a container turns out to have started before changedAt.
                       items:
                         description: IngressAddress is one address at which clients
                           can connect.
