@@ -1,0 +1,3 @@
+# Settings of crd-ref-docs, which hack/reference.sh runs.
+processor:
+  ignoreFields: ["TypeMeta$", "metadata$"]
