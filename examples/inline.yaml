@@ -8,7 +8,7 @@ metadata:
   labels: {app.kubernetes.io/name: example, app.kubernetes.io/instance: inline}
   annotations:
     # Only OpenShift reads this annotation. Without it, a pod that an administrator creates is admitted under
-    # the SCC anyuid, and OpenShift then refuses the label that listener-csi must add. See docs/install.md.
+    # the SCC anyuid, and OpenShift then refuses the label that listener-csi must add. See docs/install.md#on-openshift.
     openshift.io/required-scc: restricted-v2
 spec:
   volumes:

@@ -2,6 +2,13 @@
 # The addresses belong to the Listeners, so they outlive the pods, the claims and the StatefulSet. See docs/volume.md.
 #
 # Replace the IP with one that you have reserved, and the annotation with the one that your load balancer reads.
+#
+# In the templates of a class, use {listener} for such Listeners, because {pod} and {ordinal} are not known for them.
+#
+# Stackable's secret-operator does not fill in {ordinal}, so a pod whose secret has the scope listener-volume=<volume> stays Pending.
+# Add "node" to that scope, or write the full name on each claim, which also works with the backend k8sSearch:
+#
+#   kubectl annotate pvc listener-db-0 --overwrite listeners.stackable.tech/listener-name=seat-0
 apiVersion: listeners.stackable.tech/v1alpha1
 kind: Listener
 metadata:

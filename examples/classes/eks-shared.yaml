@@ -1,5 +1,8 @@
 # A class for EKS. The pods of a namespace share a Network Load Balancer, which is open to the internet. To admit only some
 # clients, add the serviceOverrides of source-ranges.yaml; that needs version 2.6 of the AWS Load Balancer Controller.
+#
+# TCP and UDP on one number need a further annotation of that controller. IP targets come from our EndpointSlices, so they need its
+# flag --enable-endpoint-slices, which older versions have off.
 apiVersion: listeners.stackable.tech/v1alpha1
 kind: ListenerClass
 metadata:

@@ -7,6 +7,7 @@ metadata:
 spec:
   serviceType: LoadBalancer
   # AWS's webhook fills this in only when a Service is created, and not when an existing one becomes a LoadBalancer.
+  # So if you change a class from another serviceType, set both in the same edit.
   loadBalancerClass: service.k8s.aws/nlb
   loadBalancerAllocateNodePorts: false
   # A new load balancer's name does not resolve at once.

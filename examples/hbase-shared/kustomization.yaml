@@ -1,5 +1,5 @@
 # The HBase example with all servers behind one load balancer. Only the class differs from ../hbase. It needs the DNS
-# record that class.yaml describes. See docs/hbase.md.
+# record that class.yaml describes. See docs/recipes.md#hbase.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

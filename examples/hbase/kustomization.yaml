@@ -1,5 +1,5 @@
 # HBase for clients outside the cluster, on an unpatched image. It needs the DNS record that class.yaml describes.
-# See docs/hbase.md.
+# See docs/recipes.md#hbase.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

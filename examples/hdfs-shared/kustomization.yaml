@@ -1,5 +1,5 @@
 # The HDFS example with three DataNodes, all behind one load balancer. Apart from the number of replicas, only the
-# class's name differs. Create that class first, from ../classes/shared-load-balancer.yaml. See docs/hdfs.md.
+# class's name differs. Create that class first, from ../classes/shared-load-balancer.yaml. See docs/recipes.md#hdfs.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

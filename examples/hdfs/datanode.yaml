@@ -1,5 +1,9 @@
 # Clients learn the DataNodes' addresses from the NameNode, so an address need not outlive its pod, and the listener
 # volume is an ephemeral one. A DataNode can advertise only the ports that it listens on, so the volume has same-port.
+#
+# The DataNode of Stackable's patched image needs no same-port. Set dfs.datanode.registered.hostname to ${listener.address}, and
+# dfs.datanode.registered.port, .ipc.port and .http.port to ${listener.port.data}, .ipc and .http. Those keys come from Stackable's
+# source, and have not been run.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

@@ -1,4 +1,4 @@
-# A MongoDB replica set of three, for clients outside the cluster. See docs/mongodb.md. It has no password.
+# A MongoDB replica set of three, for clients outside the cluster. See docs/recipes.md#mongodb. It has no password.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

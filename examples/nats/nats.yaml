@@ -1,4 +1,4 @@
-# Three NATS servers for clients outside the cluster, in an image that has no shell. See docs/nats.md. They have no password.
+# Three NATS servers for clients outside the cluster, in an image that has no shell. See docs/recipes.md#nats. They have no password.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

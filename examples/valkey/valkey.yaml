@@ -1,4 +1,7 @@
-# Valkey Cluster with three primaries, for clients outside the cluster. See docs/valkey.md. It has no password.
+# Valkey Cluster with three primaries, for clients outside the cluster. See docs/recipes.md#valkey. It has no password.
+#
+# A server that comes back with another address tells the others, as long as it can reach one of them. If all addresses change at
+# once, introduce the servers again with CLUSTER MEET. A class that pins its pods, or a load balancer, keeps them from changing.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

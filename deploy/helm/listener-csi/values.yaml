@@ -1,3 +1,6 @@
+# To keep a default, leave its key out of your own file. Helm takes a key with no value as a request to delete that key, and
+# then reports it as a missing property.
+
 image:
   # The repository that holds the image. In the chart of a release, it is the one that "make release" was given.
   repository: localhost/listener-csi
@@ -9,10 +12,11 @@ image:
   # The Secrets for pulling the image, for example [{name: registry-login}].
   pullSecrets: []
 
-# Labels for every object of the chart, and for its pods.
+# Labels for every object of the chart, and for its pods. They are in no selector, so you can change them later.
 commonLabels: {}
 
 # The set of ListenerClasses that the controller creates if they are missing: ephemeral-nodes, stable-nodes or none.
+# A deleted class comes back after five seconds, unless that would change the Service or the address of a Listener.
 preset: ephemeral-nodes
 
 # Your own ListenerClasses: each name, with its spec. The controller creates them, and keeps them as they are written here.
@@ -22,13 +26,20 @@ preset: ephemeral-nodes
 #     external-shared:
 #       serviceType: LoadBalancer
 #       sharedLoadBalancer: {firstPort: 20000, lastPort: 20999}
+#
+# The controller gives each the label listeners.stackable.tech/declared, and overwrites a class of that name which was there
+# before. It deletes a class that leaves this value once nothing uses it, or an hour later if a pod or claim still named it. An
+# uninstall leaves the classes. If the API server refuses one, the controller logs why, and "kubectl listener check" fails.
+#
+# They are not objects of the chart, because a first installation would fail on a class whose CRD comes with it.
 listenerClasses: {}
 
 # Whether to add the SecurityContextConstraints that OpenShift needs, even if Helm cannot see that the cluster has that kind.
 # Set it when you render the chart for OpenShift without a connection to the cluster.
 openshift: false
 
-# kubelet's directory on the nodes. It must be the same as kubelet's --root-dir.
+# kubelet's directory on the nodes. It must be the same as kubelet's --root-dir, and have at most 56 characters.
+# k0s uses /var/lib/k0s/kubelet, and MicroK8s uses /var/snap/microk8s/common/var/lib/kubelet.
 kubeletDir: /var/lib/kubelet
 
 # The cluster's DNS domain, such as cluster.local. If it is empty, the controller reads it from its own pod's DNS
@@ -56,12 +67,14 @@ prometheusRule:
   enabled: false
   labels: {}
 
-# NetworkPolicies that admit only what the controller and the node plugin need.
+# NetworkPolicies that admit only what the controller and the node plugin need: their health ports, the metrics, the API
+# server and DNS. The test cluster's network enforces no policy, so the tests check only their form.
 networkPolicy:
   enabled: false
   # The ports that the API server itself listens on. "kubectl get endpointslices kubernetes -n default" shows them.
   apiServerPorts: [443, 6443, 8443]
   # The API server's addresses, such as [{ipBlock: {cidr: 10.0.0.0/28}}]. If there are none, any address is admitted.
+  # Leave it empty with Cilium, whose ipBlock by default does not match the cluster's own nodes.
   apiServerPeers: []
   # Who may read the metrics, such as [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]. If there
   # are none, anybody may.
@@ -70,7 +83,7 @@ networkPolicy:
 controller:
   # A new pod can start only while at least one replica runs. Pods that are already running do not need the controller.
   replicas: 2
-  # The chart sets GOMEMLIMIT to 80% of the memory limit.
+  # The chart sets GOMEMLIMIT to 80% of the memory limit, if that is written in Mi, Gi, M or G. See docs/operations.md#sizing.
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 512Mi}

@@ -1,5 +1,5 @@
 # HBase for clients inside the cluster, on an unpatched image. Each server advertises the DNS name of its
-# Listener's Service. The other two variants build on this one. See docs/hbase.md.
+# Listener's Service. The other two variants build on this one. See docs/recipes.md#hbase.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

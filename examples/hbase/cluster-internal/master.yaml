@@ -39,7 +39,8 @@ spec:
           command: [hbase, master, start]
           env:
             - {name: HBASE_CLASSPATH_PREFIX, value: /etc/hbase}
-            # HDFS belongs to the user hadoop, and would not let this image's own user write there.
+            # HDFS belongs to the user hadoop, and would not let this image's own user write there. If others share
+            # your HDFS, give /hbase to HBase's own user instead, and remove this variable.
             - {name: HADOOP_USER_NAME, value: hadoop}
           ports: # With a NodePort class, same-port makes the server listen on the node ports instead of these.
             - {name: master, containerPort: 16000}

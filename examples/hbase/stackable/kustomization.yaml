@@ -1,5 +1,5 @@
 # HBase on Stackable's patched image, whose servers can listen on one port and advertise another. They need neither
-# the option same-port nor a host name for each pod, so any of the preset ListenerClasses works. See docs/hbase.md.
+# the option same-port nor a host name for each pod, so any of the preset ListenerClasses works. See docs/recipes.md#hbase.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
