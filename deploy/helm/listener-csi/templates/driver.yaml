@@ -1,7 +1,7 @@
 {{- /* With --take-ownership, Helm would take the driver from an operator that is still running. */ -}}
 {{- with lookup "storage.k8s.io/v1" "CSIDriver" "" "listeners.stackable.tech" }}
 {{- if ne (dig "metadata" "labels" "app.kubernetes.io/name" "" .) "listener-csi" }}
-{{- fail "CSIDriver listeners.stackable.tech belongs to another operator, probably Stackable's listener-operator; remove that first, as docs/takeover.md describes" }}
+{{- fail "CSIDriver listeners.stackable.tech belongs to another operator, probably Stackable's listener-operator; remove that first, as docs/install.md#take-over-from-stackable describes" }}
 {{- end }}
 {{- end }}
 apiVersion: storage.k8s.io/v1
