@@ -88,13 +88,7 @@ func (r *reconciler) provision(ctx context.Context, result *loop.Result, claim *
 	if class != nil && exposure.Pins(class) && r.store.Nodes.Get("", node) != nil {
 		r.pin(claim, pv, node)
 	}
-	if err := r.write.Create(ctx, result, pv, fmt.Sprintf("claim %s/%s has no volume", claim.Namespace, claim.Name)); err != nil {
-		return err
-	}
-	if claim.Spec.VolumeName == "" { // A volume that replaces another has yet to be given its Listener.
-		result.IgnoreEcho(pv)
-	}
-	return nil
+	return r.write.Create(ctx, result, pv, fmt.Sprintf("claim %s/%s has no volume", claim.Namespace, claim.Name))
 }
 
 // nodeOfPods returns the one node that runs a claim's pods, or "" if there is none or several.

@@ -23,23 +23,12 @@ func (r *reconciler) writeStatus(ctx context.Context, result *loop.Result, l *v1
 	}
 	c := write.Change{Object: l, Aspect: "the status of", Verb: write.Changed, Fields: []string{"status"}}
 	c.Reason = statusReason(l.Status, status)
-	// Whatever follows from a first status has been done by now. Only a shared load balancer goes by what statuses say.
-	isLastStep := exposure.IsNew(l) && status.SharedLoadBalancer == nil
 	l.Status = *status.DeepCopy()
-	status = withoutTimes(status)
+	status.Conditions = write.WithoutTransitionTimes(status.Conditions)
 	content := manifest.DigestOf(v1alpha1.Listener{ObjectMeta: metav1.ObjectMeta{UID: l.UID}, Status: status})
 	return r.write.Send(result, c, content, func() error {
-		err := write.CheckEffect(l, func() error { return r.write.Client.Status().Update(ctx, l) })
-		if err == nil && isLastStep && equality.Semantic.DeepEqual(withoutTimes(l.Status), status) {
-			result.IgnoreEcho(l)
-		}
-		return err
+		return write.CheckEffect(l, func() error { return r.write.Client.Status().Update(ctx, l) })
 	})
-}
-
-func withoutTimes(status v1alpha1.ListenerStatus) v1alpha1.ListenerStatus {
-	status.Conditions = write.WithoutTransitionTimes(status.Conditions)
-	return status
 }
 
 // hasStatus reports whether a Listener's status is already the wanted one.

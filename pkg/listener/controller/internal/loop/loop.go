@@ -91,9 +91,10 @@ func (r *Runner) reconcile(spec Spec, q *queue, key Key) (reconcile.Result, erro
 	}
 	ctx, cancel := context.WithTimeout(term.ctx, Timeout)
 	defer cancel()
-	result := q.begin(key)
-	defer q.end(key, result)
+	q.begin(key)
+	defer q.end()
 
+	result := &Result{Waker: Waker{q, key}}
 	switch err := spec.Reconcile(ctx, result, key); {
 	case term.ctx.Err() != nil:
 		// The next leader takes care of the key. If that is this replica, its sweep may have passed the key meanwhile.

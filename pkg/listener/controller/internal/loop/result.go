@@ -1,10 +1,6 @@
 package loop
 
-import (
-	"time"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
-)
+import "time"
 
 // Result is what one reconcile asks of its loop. Each step of the reconcile adds to it, because any of them may have a
 // reason to come back: a delayed write, an Event to repeat, or a grace period.
@@ -14,8 +10,6 @@ type Result struct {
 	// Names are the host names that the object waits for. Waker runs the reconcile again when one of them resolves.
 	Names []string
 	Waker Waker
-
-	echoes []event
 }
 
 // ComeBackIn asks for the reconcile to be repeated after a pause. Of several calls, the shortest pause wins.
@@ -25,12 +19,6 @@ func (r *Result) ComeBackIn(pause time.Duration) {
 	}
 }
 
-// IgnoreEcho keeps a write from waking this reconcile again. written is the API server's answer to that write. The
-// caller must know all that the answer holds, because after a broken watch, one event may stand for several changes.
-func (r *Result) IgnoreEcho(written client.Object) {
-	r.echoes = append(r.echoes, eventOf(written))
-}
-
 // Waker stands for one key of one loop. It can be a map's key.
 type Waker struct {
 	queue *queue
@@ -38,4 +26,4 @@ type Waker struct {
 }
 
 // Wake queues the key.
-func (w Waker) Wake() { w.queue.wake(w.Key, event{}, 0) }
+func (w Waker) Wake() { w.queue.wake(w.Key, 0) }

@@ -33,27 +33,27 @@ func On[T client.Object](t store.Table[T], wakes func(T) []Key) Trigger {
 // OnlyWhen is like On, but the caller decides which changes matter.
 func OnlyWhen[T client.Object](t store.Table[T], matters func(before, after T) bool, wakes func(T) []Key) Trigger {
 	watch := func(leader *Leader, q *queue) error {
-		wake := func(object T, cause event, resync bool) {
+		wake := func(object T, resync bool) {
 			for _, key := range wakes(object) {
-				q.wake(key, cause, priority(object, resync))
+				q.wake(key, priority(object, resync))
 			}
 		}
 		_, err := t.Informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
 			AddFunc: func(item any, initial bool) {
 				if leader.Term() != nil {
-					wake(item.(T), eventOf(item.(T)), initial)
+					wake(item.(T), initial)
 				}
 			},
 			DeleteFunc: func(item any) {
 				if leader.Term() != nil {
-					wake(store.LastState[T](item), event{}, false)
+					wake(store.LastState[T](item), false)
 				}
 			},
 			UpdateFunc: func(old, current any) {
 				before, after := old.(T), current.(T)
 				if resync := store.IsResync(before, after); leader.Term() != nil && matters(before, after) {
-					wake(before, eventOf(after), resync)
-					wake(after, eventOf(after), resync)
+					wake(before, resync)
+					wake(after, resync)
 				}
 			},
 		})

@@ -121,11 +121,7 @@ func (r *reconciler) applyListener(ctx context.Context, result *loop.Result, pod
 		want.Metadata.WithOwnerReferences(metav1ac.OwnerReference().WithAPIVersion(anchor.APIVersion).WithKind(anchor.Kind).WithName(anchor.Name).WithUID(anchor.UID))
 	}
 	neededBy := fmt.Sprintf("volume %q of pod %q", m.name, pod.Name)
-	existed := l.UID != ""
 	overridden, err := r.write.Apply(ctx, result, write.ApplyRequest{Manifest: want, Object: l, NeededBy: neededBy, Manager: v1alpha1.VolumeFieldManager})
-	if err == nil && !existed {
-		result.IgnoreEcho(l) // The Listener's first status will wake the pod.
-	}
 	m.warnings.Add(overridden.Warning())
 	if m.problem, err = write.AsProblem(err); m.problem == nil {
 		m.listener = l

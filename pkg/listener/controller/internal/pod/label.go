@@ -16,7 +16,6 @@ import (
 	"github.com/listener-csi/listener-csi/internal/decide/manifest"
 	"github.com/listener-csi/listener-csi/internal/decide/podstate"
 	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/loop"
-	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/store"
 	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/write"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
@@ -78,11 +77,7 @@ func (r *reconciler) writeLabels(ctx context.Context, result *loop.Result, pod, 
 	c := write.Change{Object: pod, Aspect: "the label of", Verb: write.Changed, Fields: []string{"metadata.labels"}}
 	c.Reason = "it is to get the traffic of these Listeners, and no others: " + explain.List(slices.Sorted(slices.Values(podstate.MountedListeners(labelled))))
 	return r.write.Send(result, c, content, func() error {
-		answer := labelled.DeepCopy()
-		err := r.write.Client.Patch(ctx, answer, client.MergeFrom(base))
-		if store.TrimPod(answer); err == nil && !r.store.Matters(labelled, answer) {
-			result.IgnoreEcho(answer)
-		}
+		err := r.write.Client.Patch(ctx, labelled, client.MergeFrom(base))
 		if write.IsOtherUID(err) { // The pod has been replaced. Report a conflict, so that it is not taken for a refusal.
 			return apierrors.NewConflict(corev1.Resource("pods"), pod.Name, err)
 		}

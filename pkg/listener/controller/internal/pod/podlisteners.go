@@ -93,7 +93,7 @@ func (r *reconciler) writePodListeners(ctx context.Context, result *loop.Result,
 	if equality.Semantic.DeepEqual(want, live) {
 		return nil
 	}
-	content := v1alpha1.PodListeners{Spec: *want.Spec.DeepCopy(), Status: v1alpha1.PodListenersStatus{Conditions: write.WithoutTransitionTimes(want.Status.Conditions)}}
+	content := v1alpha1.PodListeners{Spec: want.Spec, Status: v1alpha1.PodListenersStatus{Conditions: write.WithoutTransitionTimes(want.Status.Conditions)}}
 	for i := range content.Status.Conditions {
 		content.Status.Conditions[i].ObservedGeneration = 0 // Each write raises it.
 	}
@@ -104,11 +104,7 @@ func (r *reconciler) writePodListeners(ctx context.Context, result *loop.Result,
 	}
 	if live.UID == "" {
 		c.Verb = write.Created
-		err := r.write.Send(result, c, manifest.DigestOf(content), func() error { return r.write.Client.Create(ctx, want) })
-		if err == nil && problem == nil && podstate.Waiting(pod) && equality.Semantic.DeepEqual(want.Spec, content.Spec) {
-			result.IgnoreEcho(want)
-		}
-		return err
+		return r.write.Send(result, c, manifest.DigestOf(content), func() error { return r.write.Client.Create(ctx, want) })
 	}
 	// One empty entry tells the API server to stop recording who has set which field. Only we write a PodListeners, and
 	// that record is much of the cost of an update, of which a change to a group takes one for each reader.

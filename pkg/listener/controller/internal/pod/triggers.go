@@ -6,7 +6,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/internal/decide/podstate"
 	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/loop"
@@ -50,7 +49,7 @@ func (r *reconciler) triggers() []loop.Trigger {
 		loop.On(s.Groups, func(g *v1alpha1.ListenerGroup) []loop.Key { return loop.Keys(s.ReadersOf(g)...) }),
 		loop.On(s.Services, func(o *corev1.Service) []loop.Key {
 			// A pod can do nothing with a Service until its Listener has a status, and that will wake it.
-			listeners := slices.DeleteFunc(s.ListenersNamedLike(o), exposure.IsNew)
+			listeners := slices.DeleteFunc(s.ListenersNamedLike(o), func(l *v1alpha1.Listener) bool { return len(l.Status.Conditions) == 0 })
 			return loop.Keys(s.PodsOfListeners(listeners...)...)
 		}),
 		loop.On(s.Classes, func(c *v1alpha1.ListenerClass) []loop.Key {

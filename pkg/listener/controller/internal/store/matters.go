@@ -18,9 +18,9 @@ import (
 
 // This file says which changes to an object need a reconcile.
 
-// Matters reports whether an update needs a reconcile. It filters out the most frequent updates in a cluster: Node
+// matters reports whether an update needs a reconcile. It filters out the most frequent updates in a cluster: Node
 // heartbeats, changes to the parts of a pod's status that trim drops, and the steps in which Kubernetes binds a claim.
-func (s *Store) Matters(before, after client.Object) bool {
+func (s *Store) matters(before, after client.Object) bool {
 	if Replaced(before, after) {
 		return true
 	}

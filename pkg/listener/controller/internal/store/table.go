@@ -33,7 +33,7 @@ func openTable[T client.Object](ctx context.Context, s *Store, t *Table[T], kind
 	if err != nil {
 		return fmt.Errorf("watch %T: %w", kind, err)
 	}
-	*t = Table[T]{Informer: informer.(toolscache.SharedIndexInformer), Matters: s.Matters, kind: kind, client: s.client}
+	*t = Table[T]{Informer: informer.(toolscache.SharedIndexInformer), Matters: s.matters, kind: kind, client: s.client}
 	indexers := toolscache.Indexers{}
 	for index, keysOf := range keys {
 		indexers[string(index)] = func(object any) ([]string, error) { return keysOf(object.(T)), nil }

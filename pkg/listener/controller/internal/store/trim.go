@@ -23,7 +23,7 @@ import (
 func trim(object any) (any, error) {
 	switch o := object.(type) {
 	case *corev1.Pod:
-		TrimPod(o)
+		trimPod(o)
 	case *corev1.Node:
 		*o = corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: o.Name, UID: o.UID, ResourceVersion: o.ResourceVersion, Annotations: o.Annotations},
@@ -99,8 +99,7 @@ func mayConcernUs(v corev1.Volume) bool {
 	return v.PersistentVolumeClaim != nil || v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil || volume.IsInline(v) || podstate.IsPluginDir(v)
 }
 
-// TrimPod makes a pod what the cache would hold.
-func TrimPod(pod *corev1.Pod) {
+func trimPod(pod *corev1.Pod) {
 	kept := corev1.Pod{ObjectMeta: identity(pod)}
 	for _, v := range pod.Spec.Volumes {
 		if !mayConcernUs(v) {

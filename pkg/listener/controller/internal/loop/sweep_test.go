@@ -22,50 +22,16 @@ func testQueue(t *testing.T) *queue {
 // drain reconciles the keys that are queued now, and returns their names.
 func drain(q *queue) (names []string) {
 	synctest.Wait()
-	var results []*Result
 	for range q.Len() {
 		request, _ := q.Get()
-		results = append(results, q.begin(request.NamespacedName))
+		q.begin(request.NamespacedName)
 		names = append(names, request.Name)
 		q.Done(request)
 	}
-	for i, name := range names {
-		q.end(Key{Name: name}, results[i])
+	for range names {
+		q.end()
 	}
 	return names
-}
-
-func TestOnlyTheEchoOfAWriteIsIgnored(t *testing.T) {
-	key, written := Key{Name: "web"}, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "a", ResourceVersion: "2"}}
-	ours, later, deletion := eventOf(written), event{"a", "3"}, event{}
-	for name, row := range map[string]struct {
-		during, after []event
-		want          []string
-	}{
-		"the echo overtakes the answer":     {during: []event{ours}},
-		"the echo comes after the end":      {after: []event{ours}},
-		"another change comes during it":    {during: []event{ours, later}, want: []string{"web"}},
-		"another change comes after it":     {after: []event{ours, later}, want: []string{"web"}},
-		"the object is deleted during it":   {during: []event{deletion}, want: []string{"web"}},
-		"another object has the same count": {after: []event{{"b", "2"}}, want: []string{"web"}},
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			q := testQueue(t)
-			result := q.begin(key)
-			for _, e := range row.during {
-				q.wake(key, e, 0)
-			}
-			result.IgnoreEcho(written)
-			q.end(key, result)
-			for _, e := range row.after {
-				q.wake(key, e, 0)
-			}
-			assert.Equal(t, row.want, drain(q), name)
-
-			q.wake(Key{Name: "other"}, ours, 0)
-			assert.Equal(t, []string{"other"}, drain(q), "to another key, it is news")
-		})
-	}
 }
 
 // podsTrigger wakes the key of each pod.
