@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/fixture"
@@ -80,9 +80,87 @@ func TestLauncherFailures(t *testing.T) {
 	}
 }
 
-func TestOptionOnAPodWithoutAListenerVolume(t *testing.T) {
-	pod := fixture.Parse[corev1.Pod](t, "metadata: {annotations: {listeners.stackable.tech/listener-class: public, example.com/other: x}}")
-	found := MistypedOverrides(pod, nil)
-	require.Len(t, found, 1)
-	fixture.AssertProblem(t, "SettingIgnored: the pod has no listener volume", found[0])
+func TestMistypedOptions(t *testing.T) {
+	for key, want := range map[string]string{
+		"listeners.stackable.tech/ports":   "",
+		" Listeners.Stackable.tech/Ports":  "",
+		"example.com/ports":                "",
+		"secrets.stackable.tech/class":     "",
+		"listener.example.com/ports":       "",
+		"team":                             "",
+		"ports":                            "SettingIgnored: write listeners.stackable.tech/ports",
+		"file.server.conf":                 "SettingIgnored: write listeners.stackable.tech/file.server.conf",
+		"listener.stackable.tech/launcher": "SettingIgnored: write listeners.stackable.tech/launcher",
+		"listener.stackable.tech/class":    "SettingIgnored: options start with listeners.stackable.tech/",
+	} {
+		t.Run(key, func(t *testing.T) {
+			assertOne(t, want, MistypedOptions(map[string]string{key: "x"}, explain.Volume("in")))
+		})
+	}
+}
+
+func TestMistypedOverrides(t *testing.T) {
+	for name, row := range map[string]struct {
+		key     string
+		volumes []string
+		want    string
+	}{
+		"right":              {"in.listeners.stackable.tech/ports", []string{"in"}, ""},
+		"another volume":     {"out.listeners.stackable.tech/ports", []string{"in"}, "SettingIgnored: write <volume>.listeners.stackable.tech/ports, where <volume> is one of: in"},
+		"no volume's name":   {"listeners.stackable.tech/ports", []string{"in"}, "SettingIgnored: names none of the pod's listener volumes"},
+		"no listener volume": {"listeners.stackable.tech/listener-class", nil, "SettingIgnored: the pod has no listener volume"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			pod := fixture.Parse[corev1.Pod](t, "metadata: {annotations: {"+row.key+": x, example.com/other: x}}")
+			assertOne(t, row.want, MistypedOverrides(pod, row.volumes))
+		})
+	}
+}
+
+func TestOfClaim(t *testing.T) {
+	const class, name = v1alpha1.OptionListenerClass + ": ", v1alpha1.OptionListenerName + ": "
+	for title, row := range map[string]struct{ annotations, want string }{
+		"as it was bound":   {class + "Public", ""},
+		"with no option":    {"", ""},
+		"another class":     {class + "private", `SettingIgnored: asks for listener-class "private", which is ignored, because it was bound with listener-class "public"`},
+		"a Listener's name": {name + "web", `SettingIgnored: asks for listener-name "web"`},
+		"a mistyped option": {class + "public, ports: http", `SettingIgnored: "ports" is ignored`},
+	} {
+		t.Run(title, func(t *testing.T) {
+			claim := fixture.Parse[corev1.PersistentVolumeClaim](t, "metadata: {name: db, annotations: {"+row.annotations+"}}")
+			assertOne(t, row.want, OfClaim(claim, map[string]string{v1alpha1.OptionListenerClass: "public"}))
+		})
+	}
+}
+
+func TestNotSelected(t *testing.T) {
+	l := fixture.Parse[v1alpha1.Listener](t, "spec: {extraPodSelectorLabels: {role: leader, zone: ''}}")
+	for labels, want := range map[string]string{
+		"role: leader, zone: '', app: db": "",
+		"role: follower, zone: ''":        "PodNotSelected: it lacks role=leader;",
+		"role: leader":                    "PodNotSelected: it lacks zone=;",
+	} {
+		fixture.AssertProblem(t, want, NotSelected(fixture.Parse[corev1.Pod](t, "metadata: {labels: {"+labels+"}}"), l))
+	}
+}
+
+func TestOthersClaim(t *testing.T) {
+	fixture.AssertProblem(t, "", OthersClaim(&corev1.Pod{}, "in-db-0", ""))
+	fixture.AssertProblem(t, `PodNotSelected: leads only to pod "db-0"`, OthersClaim(&corev1.Pod{}, "in-db-0", "db-0"))
+}
+
+func TestIntrusion(t *testing.T) {
+	const madeFor = v1alpha1.AnnotationMadeFor + ": db/"
+	for name, row := range map[string]struct{ annotations, claim, want string }{
+		"a user's Listener": {"", "other", ""},
+		"the pod's own":     {madeFor + "ours", "other", ""},
+		"its claim's":       {madeFor + "claim", "db", ""},
+		"another volume's":  {madeFor + "theirs", "other", `ListenerShared: pod "web" has joined Listener "db"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			pod := fixture.Parse[corev1.Pod](t, "metadata: {name: web, uid: ours}, spec: {volumes: [{name: in, persistentVolumeClaim: {claimName: "+row.claim+"}}]}")
+			l := fixture.Parse[v1alpha1.Listener](t, "metadata: {name: db, annotations: {"+row.annotations+"}}")
+			fixture.AssertProblem(t, row.want, Intrusion(pod, l))
+		})
+	}
 }
