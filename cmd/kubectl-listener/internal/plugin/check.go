@@ -34,10 +34,11 @@ type checker struct {
 	version    string // the plugin's
 	classNames []string
 	timeout    time.Duration
-	results    *checkPrinter
+	results    checkPrinter
 	notices    io.Writer
 }
 
+// newCheckCommand returns the command. version is the plugin's.
 func newCheckCommand(flags *genericclioptions.ConfigFlags, version string) *cobra.Command {
 	k := &checker{version: version}
 	cmd := &cobra.Command{
@@ -64,7 +65,7 @@ The exit code is 0 if nothing has failed, 1 if something has, and 2 if the check
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	format := addFormatFlag(cmd, formatJSON, formatYAML)
+	addFormatFlag(cmd, &k.results.format, formatJSON, formatYAML)
 	cmd.Flags().StringSliceVar(&k.classNames, "class", nil, "The ListenerClasses to check, in place of all")
 	cmd.Flags().DurationVar(&k.timeout, "timeout", 3*time.Minute, "How long a class may take to start its pod and to carry traffic")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("class", completeNames(flags, v1alpha1.GroupVersion.WithKind(explain.KindClass))))
@@ -80,7 +81,7 @@ The exit code is 0 if nothing has failed, 1 if something has, and 2 if the check
 		if k.cluster, err = connect(flags, io.Discard); err != nil {
 			return err
 		}
-		k.results, k.notices = newCheckPrinter(cmd.OutOrStdout(), format.value), cmd.ErrOrStderr()
+		k.results.out, k.notices = cmd.OutOrStdout(), cmd.ErrOrStderr()
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
 		context.AfterFunc(ctx, stop) // A second signal ends the program at once.
@@ -163,14 +164,6 @@ func (k *checker) chooseClasses(installed *installation) ([]v1alpha1.ListenerCla
 	}), nil
 }
 
-func classNames(classes []v1alpha1.ListenerClass) []string {
-	var names []string
-	for _, class := range classes {
-		names = append(names, class.Name)
-	}
-	return names
-}
-
 // announce says what is about to be made.
 func (k *checker) announce(ctx context.Context, classes []v1alpha1.ListenerClass) error {
 	fmt.Fprintf(k.notices, "\nStarting a pod for each class, in namespace %q.\n", k.namespace)
@@ -185,14 +178,4 @@ func (k *checker) announce(ctx context.Context, classes []v1alpha1.ListenerClass
 	}
 	fmt.Fprintf(k.notices, "To avoid that, press Ctrl-C within %.0f seconds, and choose other classes with --class.\n", timeToObject.Seconds())
 	return pause(ctx, timeToObject)
-}
-
-// pause waits for a time, or until ctx ends.
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(length):
-		return nil
-	}
 }

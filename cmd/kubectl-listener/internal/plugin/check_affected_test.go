@@ -107,7 +107,7 @@ func TestCheckListsTheListenersWhoseEndpointAnOlderOneHas(t *testing.T) {
 		l := in.add(t, fmt.Sprint("db-", i), class, "", balanced)
 		l.Namespace, in.services.Items[i].Namespace = l.Name, l.Name
 		l.CreationTimestamp = metav1.Unix(int64(i), 0)
-		l.Status.IngressAddresses = []v1alpha1.IngressAddress{{Address: "db.example.com", Ports: ports{"http": 80}}}
+		l.Status.IngressAddresses = []v1alpha1.IngressAddress{{Address: "db.example.com", Ports: map[string]int32{"http": 80}}}
 	}
 	found, _ := in.check(t)
 	assert.Equal(t, []string{"Warning listener db-1/db-1 EndpointConflict", "Warning listener db-2/db-2 Closed"}, found)

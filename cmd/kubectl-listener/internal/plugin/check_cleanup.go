@@ -73,18 +73,14 @@ func (t *trial) leftovers(ctx context.Context) []string {
 	if job.object != nil || unanswered { // Without an answer, nothing is known to be gone.
 		left = append(left, "job/"+t.job.Name)
 	}
-	if listeners.object != nil {
-		for _, l := range listeners.object.Items {
-			if t.owns(l.Name) {
-				left = append(left, "listener/"+l.Name)
-			}
+	for _, l := range listeners.orEmpty().Items {
+		if t.owns(l.Name) {
+			left = append(left, "listener/"+l.Name)
 		}
 	}
-	if services.object != nil {
-		for _, service := range services.object.Items {
-			if t.owns(service.Name) || t.isOwnBalancer(&service, listeners.object) {
-				left = append(left, "service/"+service.Name)
-			}
+	for _, service := range services.orEmpty().Items {
+		if t.owns(service.Name) || t.isOwnBalancer(&service, listeners.object) {
+			left = append(left, "service/"+service.Name)
 		}
 	}
 	return left

@@ -18,7 +18,6 @@ import (
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
@@ -37,12 +36,16 @@ const (
 	installAgain = "install listener-csi again, with all the objects of one release"
 )
 
-var crdPlurals = []string{"listenerclasses", "listeners", "listenergroups", "podlisteners"}
+var (
+	crdKind    = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
+	crdPlurals = []string{"listenerclasses", "listeners", "listenergroups", "podlisteners"}
+)
 
 // installation is all that `check` reads before it starts pods.
 type installation struct {
-	facts // only those of the installation
+	components
 
+	classes      readResult[v1alpha1.ListenerClassList]
 	crds         []readResult[metav1.PartialObjectMetadata] // in the order of crdPlurals
 	storageClass readResult[storagev1.StorageClass]
 	nodes        readResult[corev1.NodeList]
@@ -63,7 +66,7 @@ func (k *checker) checkInstallation(ctx context.Context) (*installation, error) 
 
 	deadline := time.Now().Add(min(k.timeout, settleTime))
 	for first := true; ; first = false {
-		in := gatherForCheck(ctx, k.cluster)
+		in := gatherInstallation(ctx, k.cluster)
 		if err := in.daemonSet.err; err != nil {
 			return nil, fmt.Errorf("read DaemonSet %s, whose image the check's pods run: %w; ask a cluster administrator to run the check", pluginName, err)
 		}
@@ -87,19 +90,17 @@ func isComingUp(r *result) bool {
 	return hasFailed(r) && r.Reason != reasonVersionsDiffer && r.Reason != reasonNotInstalled
 }
 
-func gatherForCheck(ctx context.Context, c *cluster) *installation {
+func gatherInstallation(ctx context.Context, c *cluster) *installation {
 	in := &installation{}
 	in.gatherController(ctx, c)
 	in.gatherDriver(ctx, c)
 	for _, plural := range crdPlurals {
-		crd := &metav1.PartialObjectMetadata{}
-		crd.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
-		in.crds = append(in.crds, answer(crd, c.Get(ctx, client.ObjectKey{Name: plural + "." + v1alpha1.GroupName}, crd)))
+		in.crds = append(in.crds, getMetadata(ctx, c, crdKind, "", plural+"."+v1alpha1.GroupName))
 	}
 	in.storageClass = get[storagev1.StorageClass](ctx, c, "", v1alpha1.DriverName)
 	in.classes = list[v1alpha1.ListenerClassList](ctx, c)
 	in.nodes, in.csiNodes = list[corev1.NodeList](ctx, c), list[storagev1.CSINodeList](ctx, c)
-	in.now = c.clock.now()
+	in.now = c.now()
 	return in
 }
 
@@ -155,7 +156,7 @@ func (in *installation) judgeAPI() *result {
 }
 
 func (in *installation) judgeController() *result {
-	r, deployment := resultOf(kindController, "", controllerLink(&in.facts)), in.deployment.object
+	r, deployment := resultOf(kindController, "", in.controllerLink()), in.deployment.object
 	if deployment == nil {
 		return r
 	}
@@ -246,10 +247,9 @@ func (in *installation) judgeNodes() *result {
 		if !nodeReady(&node) || node.Labels[corev1.LabelOSStable] == "windows" {
 			continue
 		}
-		onNode := in.facts
-		onNode.nodeName, onNode.node.object, onNode.csiNode.object = node.Name, &node, csiNodes[node.Name]
-		onNode.plugins.object = &corev1.PodList{Items: pluginsOn[node.Name]}
-		switch l := driverLink(&onNode); {
+		on := nodeFacts{name: node.Name}
+		on.node.object, on.csiNode.object, on.plugins.object = &node, csiNodes[node.Name], &corev1.PodList{Items: pluginsOn[node.Name]}
+		switch l := in.driverLink(on); {
 		case l.State == stateOK:
 			served++
 		case len(pluginsOn[node.Name]) == 0 && !in.csiDriver.missing():

@@ -94,12 +94,9 @@ func nodeAffinityOf(plugin *corev1.PodSpec) *corev1.Affinity {
 // neededTolerations returns none if a node with the plugin admits ordinary pods. Otherwise it tolerates the taints that
 // the administrator has put on those nodes, but not those with which Kubernetes marks a node in trouble.
 func (in *installation) neededTolerations() []corev1.Toleration {
-	if in.nodes.object == nil || in.plugins.object == nil {
-		return nil
-	}
 	var tolerations []corev1.Toleration
-	for _, node := range in.nodes.object.Items {
-		if !slices.ContainsFunc(in.plugins.object.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName == node.Name }) {
+	for _, node := range in.nodes.orEmpty().Items {
+		if !slices.ContainsFunc(in.plugins.orEmpty().Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName == node.Name }) {
 			continue
 		}
 		taints := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectPreferNoSchedule })

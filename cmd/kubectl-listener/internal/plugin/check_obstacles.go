@@ -53,14 +53,11 @@ func (t *trial) rivalForOrdinal(ctx context.Context) string {
 	if err != nil || !ordinalVariable.Match(spec) {
 		return ""
 	}
-	listeners := list[v1alpha1.ListenerList](ctx, t, client.InNamespace(t.namespace)).object
+	listeners := list[v1alpha1.ListenerList](ctx, t, client.InNamespace(t.namespace)).orEmpty()
 	if !strings.Contains(string(spec), "{namespace}") { // All namespaces share the class's names.
 		if all := list[v1alpha1.ListenerList](ctx, t).object; all != nil {
 			listeners = all
 		}
-	}
-	if listeners == nil {
-		return ""
 	}
 	i := slices.IndexFunc(listeners.Items, func(l v1alpha1.Listener) bool { return exposure.ClassName(&l) == t.class.Name })
 	if i < 0 {

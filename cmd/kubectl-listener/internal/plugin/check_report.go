@@ -37,7 +37,7 @@ const (
 	stateSkipped state = "Skipped"
 )
 
-// These kinds of result, with kindController, kindDriver, and those of a class, a Listener and a pod, are all that there are.
+// These kinds of result, with those of the controller, the driver, a class, a Listener and a pod, are all that there are.
 const (
 	kindKubernetes = "Kubernetes"
 	kindAPI        = "API"
@@ -77,7 +77,7 @@ func resultOf(kind, name string, l *link) *result {
 	return r
 }
 
-func unreadable(kind string, err error) *result { return resultOf(kind, "", new(link).unknown(err)) }
+func unreadable(kind string, err error) *result { return resultOf(kind, "", unreadableLink(err)) }
 
 // affected warns of what this version does to a Listener or pod.
 func affected(kind string, object metav1.Object, reason, cause, fix string) *result {
@@ -105,10 +105,6 @@ type checkPrinter struct {
 
 	mutex   sync.Mutex
 	results []*result
-}
-
-func newCheckPrinter(out io.Writer, format string) *checkPrinter {
-	return &checkPrinter{out: out, format: format}
 }
 
 func (p *checkPrinter) add(results ...*result) {

@@ -26,7 +26,7 @@ func TestOldestKubernetesIsTheCharts(t *testing.T) {
 // soundInstallation is version 2.0.0, on the nodes a and b.
 func soundInstallation() *installation {
 	labelled := func() metav1.ObjectMeta {
-		return metav1.ObjectMeta{Namespace: systemNamespace, Labels: map[string]string{labelVersion: "2.0.0"}}
+		return metav1.ObjectMeta{Namespace: "listener-system", Labels: map[string]string{labelVersion: "2.0.0"}}
 	}
 	template := func() corev1.PodTemplateSpec {
 		return corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Image: "example.com/listener-csi:2.0.0"}}}}

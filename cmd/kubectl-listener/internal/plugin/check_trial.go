@@ -112,13 +112,13 @@ func (t *trial) try(ctx context.Context) *result {
 
 // awaitPod waits until the pod serves, and returns nil then. Otherwise it returns the last cause that it has seen.
 func (t *trial) awaitPod(ctx context.Context) *result {
-	last := new(link).waiting(reasonPodNotRunning, "the API server has not answered", "check your connection to it")
+	last := waiting(reasonPodNotRunning, "the API server has not answered", "check your connection to it")
 	since := time.Now()
 	for {
 		cause, err := t.whyNotServing(ctx)
 		switch {
 		case err != nil && ctx.Err() == nil:
-			last = new(link).waiting(reasonReadFailed, err.Error(), "check your connection to the API server, and your rights in the namespace")
+			last = waiting(reasonReadFailed, err.Error(), "check your connection to the API server, and your rights in the namespace")
 		case ctx.Err() != nil: // The facts are incomplete.
 		case cause == nil:
 			return nil
@@ -135,6 +135,14 @@ func (t *trial) awaitPod(ctx context.Context) *result {
 	}
 }
 
+func waiting(reason, cause, fix string) *link {
+	return &link{State: stateWaiting, Reason: reason, Message: cause, Fix: fix}
+}
+
+func broken(reason, cause, fix string) *link {
+	return &link{State: stateBroken, Reason: reason, Message: cause, Fix: fix}
+}
+
 // whyNotServing returns what keeps the pod from serving, or nil if it serves.
 func (t *trial) whyNotServing(ctx context.Context) (*link, error) {
 	var pods corev1.PodList
@@ -145,12 +153,11 @@ func (t *trial) whyNotServing(ctx context.Context) (*link, error) {
 	if i < 0 {
 		return t.whyNoPod(ctx), nil
 	}
-	f, err := gatherFacts(ctx, t.cluster, pods.Items[i].Name)
+	d, err := ofPod(ctx, t.cluster, &pods.Items[i], nil)
 	if err != nil {
 		return nil, err
 	}
-	d := diagnose(f)
-	t.pod, t.warnings = f.pod, d.Warnings
+	t.pod, t.warnings = &pods.Items[i], d.Warnings
 	switch {
 	case podstate.Ready(t.pod):
 		return nil, t.readReport()
@@ -163,10 +170,10 @@ func (t *trial) whyNotServing(ctx context.Context) (*link, error) {
 func (t *trial) whyNoPod(ctx context.Context) *link {
 	if job := get[batchv1.Job](ctx, t, t.namespace, t.job.Name).object; job != nil {
 		if refusal := lastEvent(eventsOf(ctx, t, job), "FailedCreate"); refusal != nil {
-			return new(link).broken(reasonPodRefused, refusal.Message, fixRefusal)
+			return broken(reasonPodRefused, refusal.Message, fixRefusal)
 		}
 	}
-	return new(link).waiting(reasonPodNotRunning, "the Job has no pod", "check that kube-controller-manager runs, and that nothing suspends Jobs in this namespace")
+	return waiting(reasonPodNotRunning, "the Job has no pod", "check that kube-controller-manager runs, and that nothing suspends Jobs in this namespace")
 }
 
 func (t *trial) readReport() error {
@@ -182,15 +189,15 @@ func (t *trial) readReport() error {
 func containerTrouble(pod *corev1.Pod) *link {
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if waiting := c.State.Waiting; waiting != nil && strings.Contains(waiting.Reason, "Image") {
-			return new(link).broken(reasonPodNotRunning, "the pod cannot get its image: "+waiting.Message,
+			return broken(reasonPodNotRunning, "the pod cannot get its image: "+waiting.Message,
 				"if the registry asks for credentials, give -n the namespace of listener-csi, which has them")
 		}
 		if ended := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated); ended != nil && ended.ExitCode != 0 {
-			return new(link).broken(reasonPodNotRunning, fmt.Sprintf("the pod's container %q has failed: %s", c.Name, strings.TrimSpace(cmp.Or(ended.Message, ended.Reason))),
+			return broken(reasonPodNotRunning, fmt.Sprintf("the pod's container %q has failed: %s", c.Name, strings.TrimSpace(cmp.Or(ended.Message, ended.Reason))),
 				fmt.Sprintf("check that the image %s is of this release, and that the node lets an ordinary user read the volume", pod.Spec.Containers[0].Image))
 		}
 	}
-	return new(link).waiting(reasonPodNotRunning, "the pod has its volume, and its containers have not started", "see the Events of the namespace, and the state of node "+pod.Spec.NodeName)
+	return waiting(reasonPodNotRunning, "the pod has its volume, and its containers have not started", "see the Events of the namespace, and the state of node "+pod.Spec.NodeName)
 }
 
 // connect asks at an endpoint until the pod answers.

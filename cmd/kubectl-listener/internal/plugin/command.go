@@ -19,9 +19,6 @@ const (
 	exitError   = 2
 )
 
-// errFinding is returned by a command that has worked, and has already printed that something is not ready.
-var errFinding = errors.New("something is not ready")
-
 // Run runs the plugin, and returns its exit code.
 func Run(ctx context.Context, version string, args []string, streams genericiooptions.IOStreams) int {
 	root := newRootCommand(version, streams)

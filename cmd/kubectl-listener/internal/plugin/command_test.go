@@ -6,12 +6,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 )
 
-// run gives the plugin a kubeconfig that does not exist, so that it reaches no server.
-func run(t *testing.T, args ...string) (code int, stdout, stderr string) {
+// execute gives the plugin a kubeconfig that does not exist, so that it reaches no server.
+func execute(t *testing.T, args ...string) (code int, stdout, stderr string) {
 	t.Helper()
 	streams, _, out, errOut := genericiooptions.NewTestIOStreams()
 	args = append([]string{args[0], "--kubeconfig", filepath.Join(t.TempDir(), "none")}, args[1:]...)
@@ -37,35 +36,27 @@ func TestBadInputNamesTheFix(t *testing.T) {
 		"check -o wide":                  "use one of json, yaml",
 		"endpionts":                      "Did you mean this?\n\tendpoints",
 	} {
-		code, stdout, stderr := run(t, strings.Fields(line)...)
+		code, stdout, stderr := execute(t, strings.Fields(line)...)
 		assert.Equal(t, exitError, code, line)
 		assert.Empty(t, stdout, line)
 		assert.Contains(t, stderr, want, line)
 	}
 }
 
-func TestPodName(t *testing.T) {
-	for _, typed := range []string{"web-0", "pod/web-0", " Pods/Web-0 ", "po/web-0"} {
-		name, err := podName(typed)
-		require.NoError(t, err)
-		assert.Equal(t, "web-0", name)
-	}
-}
-
 func TestVersion(t *testing.T) {
-	code, stdout, _ := run(t, "version")
+	code, stdout, _ := execute(t, "version")
 	assert.Zero(t, code)
 	assert.Equal(t, "kubectl-listener v1.2.3\n", stdout)
 }
 
 func TestHelpHasExamples(t *testing.T) {
 	for _, command := range []string{"endpoints", "why", "check", "version"} {
-		_, stdout, _ := run(t, command, "--help")
+		_, stdout, _ := execute(t, command, "--help")
 		assert.Regexp(t, `(?s)Examples:.*kubectl listener `+command+`.*--context`, stdout)
 	}
 }
 
 func TestCompletesFormats(t *testing.T) {
-	_, stdout, _ := run(t, "__complete", "endpoints", "-o", "h")
+	_, stdout, _ := execute(t, "__complete", "endpoints", "-o", "h")
 	assert.Equal(t, "hadoop-xml\n:4\n", stdout)
 }

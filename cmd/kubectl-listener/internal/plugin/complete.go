@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +17,7 @@ import (
 // completionTimeout keeps a cluster that does not answer from freezing the user's shell.
 const completionTimeout = 5 * time.Second
 
+// completeKubectlFlags offers the values of --namespace and --context.
 func completeKubectlFlags(root *cobra.Command, flags *genericclioptions.ConfigFlags) {
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("namespace", completeNames(flags, corev1.SchemeGroupVersion.WithKind("Namespace"))))
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -52,8 +52,4 @@ func completeNames(flags *genericclioptions.ConfigFlags, kind schema.GroupVersio
 		}
 		return matching(names, typed)
 	}
-}
-
-func matching(words []string, typed string) ([]string, cobra.ShellCompDirective) {
-	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !strings.HasPrefix(word, typed) }), cobra.ShellCompDirectiveNoFileComp
 }

@@ -18,8 +18,6 @@ import (
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-var errNotInstalled = errors.New("the cluster has no Listener API; install listener-csi, or check --context")
-
 type endpointsOptions struct {
 	view
 
@@ -29,6 +27,7 @@ type endpointsOptions struct {
 	probeTimeout time.Duration
 }
 
+// newEndpointsCommand returns the command.
 func newEndpointsCommand(flags *genericclioptions.ConfigFlags) *cobra.Command {
 	var o endpointsOptions
 	cmd := &cobra.Command{
@@ -62,7 +61,7 @@ The exit code is 1 if --wait times out or a probe fails, and 2 for any other err
 			return nil
 		},
 	}
-	format := addFormatFlag(cmd, formatWide, formatJSON, formatYAML, formatEnv, formatProperties, formatHadoopXML)
+	addFormatFlag(cmd, &o.format, formatWide, formatJSON, formatYAML, formatEnv, formatProperties, formatHadoopXML)
 	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "List the endpoints of all namespaces")
 	cmd.Flags().StringVarP(&o.selector, "selector", "l", "", "Label selector for the Listeners, as in -l key1=value1,key2!=value2")
 	cmd.Flags().StringVar(&o.group, "group", "", "List only the members of this ListenerGroup, which may be a mirror")
@@ -72,7 +71,7 @@ The exit code is 1 if --wait times out or a probe fails, and 2 for any other err
 	cmd.Flags().DurationVar(&o.probeTimeout, "probe-timeout", 3*time.Second, "How long --probe gives each connection")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		o.format, o.group = format.value, userinput.Normalize(o.group)
+		o.group = userinput.Normalize(o.group)
 		selector, err := labels.Parse(strings.Trim(o.selector, ", "))
 		switch {
 		case err != nil:
@@ -99,13 +98,14 @@ The exit code is 1 if --wait times out or a probe fails, and 2 for any other err
 }
 
 func (o endpointsOptions) run(ctx context.Context, c *cluster, selector labels.Selector, out, errOut io.Writer) error {
-	gather := o.gather
+	var report endpointsReport
+	var good bool
+	var err error
 	if o.wait {
-		gather = func(ctx context.Context, c *cluster, selector labels.Selector) (endpointsReport, bool, error) {
-			return o.await(ctx, c, selector, errOut)
-		}
+		report, good, err = o.await(ctx, c, selector, errOut)
+	} else {
+		report, good, err = o.gather(ctx, c, selector)
 	}
-	report, good, err := gather(ctx, c, selector)
 	if err != nil {
 		return err
 	}
@@ -170,15 +170,13 @@ func (report endpointsReport) troubles() []string {
 			troubles = append(troubles, fmt.Sprintf("ListenerGroup %s/%s is not ready: %s", g.Namespace, g.Name, g.Message))
 		}
 	}
-	for _, g := range report.Groups {
-		for _, summary := range g.Listeners {
-			if !summary.Ready && !summary.deserted {
-				troubles = append(troubles, fmt.Sprintf("Listener %s/%s is not ready: %s", g.Namespace, summary.Name, summary.Message))
-			}
-			for _, e := range summary.Endpoints {
-				if e.Probe != nil && e.Probe.Result == probeFailed {
-					troubles = append(troubles, fmt.Sprintf("Listener %s/%s accepts no connection at %s: %s", g.Namespace, summary.Name, e.HostPort, e.Probe.Error))
-				}
+	for name, summary := range report.listeners() {
+		if !summary.Ready && !summary.deserted {
+			troubles = append(troubles, fmt.Sprintf("Listener %s is not ready: %s", name, summary.Message))
+		}
+		for _, e := range summary.Endpoints {
+			if e.Probe != nil && e.Probe.Result == probeFailed {
+				troubles = append(troubles, fmt.Sprintf("Listener %s accepts no connection at %s: %s", name, e.HostPort, e.Probe.Error))
 			}
 		}
 	}

@@ -38,15 +38,13 @@ func (report endpointsReport) hasListenerInUse() bool {
 // that has no pod.
 func (report endpointsReport) dropDeadEndpoints() []string {
 	var remarks []string
-	for _, g := range report.Groups {
-		for _, summary := range g.Listeners {
-			switch name := g.Namespace + "/" + summary.Name; {
-			case summary.deserted:
-				summary.Endpoints = []*endpoint{}
-				remarks = append(remarks, fmt.Sprintf("the endpoints of Listener %s are left out, because its pod has gone", name))
-			case summary.Unmounted:
-				remarks = append(remarks, fmt.Sprintf("no pod mounts Listener %s yet", name))
-			}
+	for name, summary := range report.listeners() {
+		switch {
+		case summary.deserted:
+			summary.Endpoints = []*endpoint{}
+			remarks = append(remarks, fmt.Sprintf("the endpoints of Listener %s are left out, because its pod has gone", name))
+		case summary.Unmounted:
+			remarks = append(remarks, fmt.Sprintf("no pod mounts Listener %s yet", name))
 		}
 	}
 	return remarks

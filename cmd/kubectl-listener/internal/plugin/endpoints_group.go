@@ -77,8 +77,8 @@ func (o endpointsOptions) reportOfGroup(ctx context.Context, c *cluster) (endpoi
 	}
 	g := found.object
 	local := map[string]v1alpha1.Listener{} // They add each port's protocol, and the wide columns.
-	if listeners := list[v1alpha1.ListenerList](ctx, c, client.InNamespace(c.namespace)).object; listeners != nil && g.Spec.From == nil {
-		for _, l := range listeners.Items {
+	if g.Spec.From == nil {
+		for _, l := range list[v1alpha1.ListenerList](ctx, c, client.InNamespace(c.namespace)).orEmpty().Items {
 			local[l.Name] = l
 		}
 	}

@@ -2,10 +2,7 @@ package plugin
 
 import (
 	"context"
-	"errors"
 	"net"
-	"net/url"
-	"os"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -42,15 +39,13 @@ func (p *probe) String() string {
 func (report endpointsReport) probe(ctx context.Context, timeout time.Duration) bool {
 	var dials errgroup.Group
 	dials.SetLimit(probesAtOnce)
-	for _, g := range report.Groups {
-		for _, summary := range g.Listeners {
-			for _, e := range summary.Endpoints {
-				if summary.deserted || !e.isTCP() {
-					e.Probe = &probe{Result: probeSkipped}
-					continue
-				}
-				dials.Go(func() error { return e.dial(ctx, timeout) })
+	for _, summary := range report.listeners() {
+		for _, e := range summary.Endpoints {
+			if summary.deserted || !e.isTCP() {
+				e.Probe = &probe{Result: probeSkipped}
+				continue
 			}
+			dials.Go(func() error { return e.dial(ctx, timeout) })
 		}
 	}
 	return dials.Wait() == nil
@@ -65,21 +60,4 @@ func (e *endpoint) dial(ctx context.Context, timeout time.Duration) error {
 	_ = connection.Close() // It was open, which is all that we ask.
 	e.Probe = &probe{Result: probeOpen}
 	return nil
-}
-
-// dialFailure describes why a connection failed. It leaves out the address, because the output already shows it.
-func dialFailure(err error) string {
-	if _, ok := errors.AsType[*net.DNSError](err); ok {
-		return "the name does not resolve here"
-	}
-	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
-		return "timed out"
-	}
-	if call, ok := errors.AsType[*os.SyscallError](err); ok {
-		return call.Err.Error()
-	}
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		return request.Err.Error()
-	}
-	return err.Error()
 }

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"net"
 	"net/url"
@@ -17,12 +18,6 @@ import (
 	"github.com/listener-csi/listener-csi/internal/decide/group"
 	"github.com/listener-csi/listener-csi/internal/decide/portlist"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
-)
-
-const (
-	labelApp       = "app.kubernetes.io/name"
-	labelInstance  = "app.kubernetes.io/instance"
-	labelComponent = "app.kubernetes.io/component"
 )
 
 // endpointsReport is what `endpoints` prints. Its lists are never null.
@@ -96,6 +91,19 @@ func newEndpointsReport(listeners []v1alpha1.Listener) endpointsReport {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.App, b.App), cmp.Compare(a.Instance, b.Instance))
 	})
 	return report
+}
+
+// listeners yields the Listeners of all applications, each with its namespace and name for a message.
+func (report endpointsReport) listeners() iter.Seq2[string, *listenerSummary] {
+	return func(yield func(string, *listenerSummary) bool) {
+		for _, g := range report.Groups {
+			for _, summary := range g.Listeners {
+				if !yield(g.Namespace+"/"+summary.Name, summary) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func summarize(l *v1alpha1.Listener) *listenerSummary {

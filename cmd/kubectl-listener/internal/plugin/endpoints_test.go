@@ -17,27 +17,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
-	"github.com/listener-csi/listener-csi/pkg/address"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
 type ports = map[string]int32
-
-func readyListener(app, name, pod string, ports ports, hosts ...string) v1alpha1.Listener {
-	l := v1alpha1.Listener{ObjectMeta: metav1.ObjectMeta{Namespace: "data", Name: name, Generation: 1}}
-	l.Labels = map[string]string{labelApp: app, labelInstance: app}
-	l.Annotations = map[string]string{v1alpha1.AnnotationPod: pod}
-	l.Spec.ClassName, l.Status.Type = "external-unstable", "NodePort"
-	for _, host := range hosts {
-		l.Status.IngressAddresses = append(l.Status.IngressAddresses, v1alpha1.IngressAddress{Address: host, AddressType: address.TypeOf(host), Ports: ports})
-	}
-	l.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, ObservedGeneration: 1}}
-	return l
-}
-
-func notReady(reason, message string) []metav1.Condition {
-	return []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: 1, Reason: reason, Message: message}}
-}
 
 func sampleListeners() []v1alpha1.Listener {
 	dns := readyListener("", "dns", "", ports{"dns": 30053, "dns-udp": 30054}, "192.0.2.4")
@@ -194,10 +177,6 @@ func TestProbe(t *testing.T) {
 	require.NoError(t, d.render(&out, view{probed: true}))
 	assert.Regexp(t, `PROBE\nweb +a +127.0.0.1:\d+ +Open\nweb +b +127.0.0.1:\d+ +Failed: connection refused\n$`, out.String())
 	assert.Len(t, d.troubles(), 1)
-}
-
-func TestTablesHoldNoControlCharacters(t *testing.T) {
-	assert.Equal(t, "a b ^[[2J  c\n", table([][]string{{"a\nb\t\x1b[2J", "c"}}))
 }
 
 // withoutPod is a Listener whose Mounted condition turned false some time after the Listener was made.

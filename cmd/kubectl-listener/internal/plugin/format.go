@@ -2,8 +2,12 @@ package plugin
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -12,6 +16,9 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/yaml"
 )
+
+// errFinding is returned by a command that has worked, and has already printed that something is not ready.
+var errFinding = errors.New("something is not ready")
 
 // The values of --output.
 const (
@@ -26,32 +33,31 @@ const (
 
 // formatFlag is --output. It refuses a bad value before anything is asked of the cluster.
 type formatFlag struct {
-	value   string
+	value   *string
 	allowed []string
 }
 
-func addFormatFlag(cmd *cobra.Command, allowed ...string) *formatFlag {
-	f := &formatFlag{allowed: allowed}
-	cmd.Flags().VarP(f, "output", "o", "Output format. One of: "+strings.Join(allowed, ", "))
+// addFormatFlag gives a command the flag --output, and stores its value in format.
+func addFormatFlag(cmd *cobra.Command, format *string, allowed ...string) {
+	cmd.Flags().VarP(&formatFlag{value: format, allowed: allowed}, "output", "o", "Output format. One of: "+strings.Join(allowed, ", "))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return matching(allowed, typed)
 	}))
-	return f
 }
 
-func (f *formatFlag) String() string { return f.value }
+func (f *formatFlag) String() string { return *f.value }
 func (*formatFlag) Type() string     { return "string" }
 
 func (f *formatFlag) Set(value string) error {
-	f.value = strings.ToLower(strings.TrimSpace(value))
-	if f.value != formatTable && !slices.Contains(f.allowed, f.value) {
+	*f.value = strings.ToLower(strings.TrimSpace(value))
+	if *f.value != formatTable && !slices.Contains(f.allowed, *f.value) {
 		return fmt.Errorf("use one of %s", strings.Join(f.allowed, ", "))
 	}
 	return nil
 }
 
 // encode writes a report as JSON or YAML.
-func encode[T endpointsReport | diagnosis | checkReport](w io.Writer, report T, format string) error {
+func encode[Report any](w io.Writer, report Report, format string) error {
 	if format == formatJSON {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
@@ -86,4 +92,26 @@ var lineBreaks = strings.NewReplacer("\n", " ", "\t", " ", "\v", " ", "\f", " ")
 // oneLine makes text that others wrote safe for a terminal and for a table.
 func oneLine(text string) string {
 	return printers.EscapeTerminal(lineBreaks.Replace(text))
+}
+
+// matching offers the shell those of words that start with what has been typed.
+func matching(words []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !strings.HasPrefix(word, typed) }), cobra.ShellCompDirectiveNoFileComp
+}
+
+// dialFailure describes why a connection failed. It leaves out the address, because the output already shows it.
+func dialFailure(err error) string {
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return "the name does not resolve here"
+	}
+	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
+		return "timed out"
+	}
+	if call, ok := errors.AsType[*os.SyscallError](err); ok {
+		return call.Err.Error()
+	}
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		return request.Err.Error()
+	}
+	return err.Error()
 }

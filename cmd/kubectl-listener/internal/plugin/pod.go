@@ -1,10 +1,20 @@
 package plugin
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/listener-csi/listener-csi/internal/decide/podstate"
 	"github.com/listener-csi/listener-csi/internal/decide/volume"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+// The labels by which an application and its parts are usually known, and listener-csi too.
+const (
+	labelApp       = "app.kubernetes.io/name"
+	labelInstance  = "app.kubernetes.io/instance"
+	labelComponent = "app.kubernetes.io/component"
 )
 
 // namesTarget reports whether annotations or attributes name a class or a Listener.
@@ -16,8 +26,24 @@ func namesTarget(options map[string]string) bool {
 // mounted reports whether kubelet has mounted a pod's volumes. An IP usually shows that, but a pod on the host's
 // network has its IP earlier.
 func mounted(pod *corev1.Pod) bool {
-	if pod.Spec.HostNetwork && pod.Status.Phase == corev1.PodPending {
-		return podstate.Condition(pod, corev1.PodReadyToStartContainers).Status == corev1.ConditionTrue
+	if podstate.Condition(pod, corev1.PodReadyToStartContainers).Status == corev1.ConditionTrue {
+		return true
 	}
-	return podstate.Started(pod) || podstate.Condition(pod, corev1.PodReadyToStartContainers).Status == corev1.ConditionTrue
+	return podstate.Started(pod) && (!pod.Spec.HostNetwork || pod.Status.Phase != corev1.PodPending)
+}
+
+// nodeReady reports whether a Node is ready.
+func nodeReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// classNames returns the names of classes.
+func classNames(classes []v1alpha1.ListenerClass) []string {
+	var names []string
+	for _, class := range classes {
+		names = append(names, class.Name)
+	}
+	return names
 }

@@ -1,7 +1,9 @@
 package plugin
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 
@@ -10,7 +12,9 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 )
 
+// newWhyCommand returns the command.
 func newWhyCommand(flags *genericclioptions.ConfigFlags) *cobra.Command {
+	var format string
 	cmd := &cobra.Command{
 		Use:   "why POD",
 		Short: "Explain why a pod waits for its listener volumes",
@@ -37,7 +41,7 @@ broken or waiting, and 2 if the pod cannot be read.`,
 			return completeNames(flags, corev1.SchemeGroupVersion.WithKind("Pod"))(cmd, args, typed)
 		},
 	}
-	format := addFormatFlag(cmd, formatJSON, formatYAML)
+	addFormatFlag(cmd, &format, formatJSON, formatYAML)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name, err := podName(args[0])
 		if err != nil {
@@ -47,21 +51,31 @@ broken or waiting, and 2 if the pod cannot be read.`,
 		if err != nil {
 			return err
 		}
-		f, err := gatherFacts(cmd.Context(), c, name)
-		if err != nil {
-			return err
-		}
-		f.resolveNames(cmd.Context(), net.DefaultResolver)
-		d := diagnose(f)
-		if err := d.render(cmd.OutOrStdout(), format.value); err != nil {
-			return err
-		}
-		if d.Cause != nil {
-			return errFinding
-		}
-		return nil
+		return run(cmd.Context(), c, name, cmd.OutOrStdout(), format)
 	}
 	return cmd
+}
+
+func run(ctx context.Context, c *cluster, name string, out io.Writer, format string) error {
+	pod := get[corev1.Pod](ctx, c, c.namespace, name)
+	if pod.missing() {
+		return fmt.Errorf("pod %q does not exist in namespace %q; check the name and -n, or the Events of the workload that should make it", name, c.namespace)
+	} else if pod.err != nil {
+		return fmt.Errorf("read pod %q: %w", name, pod.err)
+	}
+	d, err := ofPod(ctx, c, pod.object, net.DefaultResolver)
+	if err != nil {
+		return err
+	}
+	if format == formatTable {
+		_, err = io.WriteString(out, d.table())
+	} else {
+		err = encode(out, d, format)
+	}
+	if err == nil && d.Cause != nil {
+		return errFinding
+	}
+	return err
 }
 
 // podName accepts NAME, and pod/NAME as `kubectl get -o name` prints it.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
@@ -94,11 +93,7 @@ func (c chain) entryLink() *link {
 	case c.listenerName == "" && c.all.memberCount(c.Name) > 0:
 		return l.ok("has %d members", c.all.memberCount(c.Name))
 	case !ok:
-		var created metav1.Time
-		if live := c.all.podListeners.object; live != nil {
-			created = live.CreationTimestamp
-		}
-		return c.withRefusal(l.awaitsController("the controller has given no address yet"), created)
+		return c.withRefusal(l.awaitsController("the controller has given no address yet"), c.all.podListeners.orEmpty().CreationTimestamp)
 	case volume.Outdated(entry):
 		return l.broken(reasonAddressChanged,
 			fmt.Sprintf("the pod started with %s, and its volume now holds %s", exposure.Describe(entry.StartedWith), exposure.Describe(entry.IngressAddresses)),

@@ -24,7 +24,7 @@ func TestClosedListenerIsExplainedByItsOwnProblem(t *testing.T) {
 		require.NotNil(t, d.Cause, name)
 		assert.Equal(t, explain.KindListener, d.Cause.Kind, name)
 		assert.Contains(t, d.Cause.Message+"; "+d.Cause.Fix, problem.Message(), name)
-		assert.Regexp(t, `Waiting +service/web +closed by the controller`, printed(t, formatTable, closed, reported, more), name)
+		assert.Regexp(t, `Waiting +service/web +closed by the controller`, printed(closed, reported, more), name)
 	}
 
 	cause := diagnosed(closed).Cause

@@ -2,17 +2,20 @@ package plugin
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/podstate"
 	"github.com/listener-csi/listener-csi/internal/decide/warning"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// diagnosis is what `why` prints.
+// diagnosis says whether anything holds a pod up. `why` prints it.
 type diagnosis struct {
 	Namespace string  `json:"namespace"`
 	Pod       string  `json:"pod"`
@@ -20,6 +23,18 @@ type diagnosis struct {
 	Cause     *link   `json:"cause,omitempty"` // the one of Links to mend first
 	Links     []*link `json:"links"`
 	Warnings  []*link `json:"warnings,omitempty"` // mistakes that do not keep the pod from starting
+}
+
+// ofPod reads what a pod depends on, and judges it. With a nil resolver, it does not check where host names lead.
+func ofPod(ctx context.Context, c *cluster, pod *corev1.Pod, r resolver) (diagnosis, error) {
+	f, err := gatherFacts(ctx, c, pod)
+	if err != nil {
+		return diagnosis{}, err
+	}
+	if r != nil {
+		f.resolveNames(ctx, r)
+	}
+	return diagnose(f), nil
 }
 
 // diagnose judges the facts.
@@ -46,7 +61,7 @@ func (d *diagnosis) followVolumes(f *facts) {
 		return
 	}
 	if f.pod.DeletionTimestamp == nil { // A pod that is being deleted needs only the driver, to remove its files.
-		controller := controllerLink(f)
+		controller := f.controllerLink()
 		for _, v := range f.volumes {
 			c := chain{volumeFacts: v, all: f, pod: f.pod}
 			links := c.links(controller.State)
@@ -56,7 +71,8 @@ func (d *diagnosis) followVolumes(f *facts) {
 		d.Links = append(d.Links, controller)
 	}
 	if f.nodeName != "" {
-		d.Links = append(d.Links, driverLink(f))
+		node := nodeFacts{name: f.nodeName, node: f.node, csiNode: f.csiNode, plugins: f.plugins, missesDriver: kubeletMissesDriver(f)}
+		d.Links = append(d.Links, f.driverLink(node))
 	}
 }
 
@@ -100,4 +116,11 @@ func podLink(f *facts) *link {
 		return l.waiting(reasonNotMounted, "kubelet last reported: "+failure.Message, "kubelet tries again within two minutes; "+describe)
 	}
 	return l.waiting(reasonNotMounted, fmt.Sprintf("kubelet on node %s has not mounted the pod's volumes yet", pod.Spec.NodeName), describe)
+}
+
+// kubeletMissesDriver reports whether kubelet's last FailedMount Event says that the driver is not registered. For a
+// user who may not read the CSINode, that message is the only evidence.
+func kubeletMissesDriver(f *facts) bool {
+	failure := lastEvent(f.events, "FailedMount")
+	return !mounted(f.pod) && failure != nil && strings.Contains(failure.Message, v1alpha1.DriverName+" not found in the list of registered CSI drivers")
 }

@@ -18,7 +18,7 @@ import (
 // lookUpPatience is how long all look-ups together may take.
 const lookUpPatience = 5 * time.Second
 
-// resolver is the part of net.Resolver that `why` uses.
+// resolver is the part of net.Resolver that a diagnosis uses.
 type resolver interface {
 	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"context"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -20,28 +21,42 @@ const (
 	pluginName      = "listener-csi-node"
 )
 
-func (f *facts) gatherInstallation(ctx context.Context, c *cluster) {
-	f.gatherController(ctx, c)
-	if f.nodeName == "" {
-		return
-	}
-	f.node = get[corev1.Node](ctx, c, "", f.nodeName)
-	f.csiNode = get[storagev1.CSINode](ctx, c, "", f.nodeName)
-	f.gatherDriver(ctx, c, client.MatchingFields{"spec.nodeName": f.nodeName})
+// components is what could be read of the controller and the node plugin.
+type components struct {
+	now time.Time // the API server's, after the reads
+
+	deployment  readResult[appsv1.Deployment]
+	lease       readResult[coordinationv1.Lease]
+	controllers readResult[corev1.PodList]
+
+	csiDriver readResult[storagev1.CSIDriver]
+	daemonSet readResult[appsv1.DaemonSet]
+	plugins   readResult[corev1.PodList]
 }
 
-func (f *facts) gatherController(ctx context.Context, c *cluster) {
-	if f.deployment = installed[appsv1.Deployment](ctx, c, "Deployment", controllerName); f.deployment.object != nil {
-		f.controllers = list[corev1.PodList](ctx, c, podsOf("controller"), client.InNamespace(f.deployment.object.Namespace))
+// nodeFacts is what could be read of one node.
+type nodeFacts struct {
+	name    string
+	node    readResult[corev1.Node]
+	csiNode readResult[storagev1.CSINode]
+	plugins readResult[corev1.PodList]
+
+	missesDriver bool // see kubeletMissesDriver
+}
+
+// gatherController reads the controller's objects.
+func (in *components) gatherController(ctx context.Context, c *cluster) {
+	if in.deployment = installed[appsv1.Deployment](ctx, c, "Deployment", controllerName); in.deployment.object != nil {
+		in.controllers = list[corev1.PodList](ctx, c, podsOf("controller"), client.InNamespace(in.deployment.object.Namespace))
 	}
-	f.lease = get[coordinationv1.Lease](ctx, c, namespaceOf(f.deployment.object), controllerName)
+	in.lease = get[coordinationv1.Lease](ctx, c, namespaceOf(in.deployment.object), controllerName)
 }
 
 // gatherDriver reads the driver's objects, and those of its pods that the options select.
-func (f *facts) gatherDriver(ctx context.Context, c *cluster, options ...client.ListOption) {
-	f.csiDriver = get[storagev1.CSIDriver](ctx, c, "", v1alpha1.DriverName)
-	if f.daemonSet = installed[appsv1.DaemonSet](ctx, c, "DaemonSet", pluginName); f.daemonSet.object != nil {
-		f.plugins = list[corev1.PodList](ctx, c, append(options, podsOf("node"), client.InNamespace(f.daemonSet.object.Namespace))...)
+func (in *components) gatherDriver(ctx context.Context, c *cluster, options ...client.ListOption) {
+	in.csiDriver = get[storagev1.CSIDriver](ctx, c, "", v1alpha1.DriverName)
+	if in.daemonSet = installed[appsv1.DaemonSet](ctx, c, "DaemonSet", pluginName); in.daemonSet.object != nil {
+		in.plugins = list[corev1.PodList](ctx, c, append(options, podsOf("node"), client.InNamespace(in.daemonSet.object.Namespace))...)
 	}
 }
 

@@ -60,13 +60,13 @@ func (v *volumeFacts) gatherClaim(ctx context.Context, c *cluster, pod *corev1.P
 	if claim.Status.Phase != corev1.ClaimBound {
 		v.claimEvents = eventsOf(ctx, c, claim)
 	}
-	if v.pv.object == nil || volume.PinnedNode(v.pv.object) == "" {
+	pin := volume.PinnedNode(v.pv.orEmpty())
+	if pin == "" {
 		return
 	}
-	pin := volume.PinnedNode(v.pv.object)
 	if v.pinnedNode = get[corev1.Node](ctx, c, "", pin); v.pinnedNode.missing() { // A long name is shortened in a pin.
-		if nodes := list[corev1.NodeList](ctx, c, client.MatchingLabels{v1alpha1.TopologyKey: pin}).object; nodes != nil && len(nodes.Items) > 0 {
-			v.pinnedNode.object = &nodes.Items[0]
+		if nodes := list[corev1.NodeList](ctx, c, client.MatchingLabels{v1alpha1.TopologyKey: pin}).orEmpty().Items; len(nodes) > 0 {
+			v.pinnedNode.object = &nodes[0]
 		}
 	}
 }
@@ -98,13 +98,10 @@ func (v *volumeFacts) storageClassName() string {
 
 // attributes returns the options that decide the class or the Listener.
 func (v *volumeFacts) attributes() map[string]string {
-	switch pv := v.pv.object; {
-	case v.CSI != nil:
-		return v.CSI.VolumeAttributes
-	case pv != nil && pv.Spec.CSI != nil:
-		return pv.Spec.CSI.VolumeAttributes
+	if source := v.pv.orEmpty().Spec.CSI; source != nil {
+		return source.VolumeAttributes
 	}
-	return v.claimTemplate().Annotations
+	return v.writtenOptions()
 }
 
 // ours reports whether the volume is known to reach our driver.
@@ -172,10 +169,9 @@ func (v *volumeFacts) gatherListener(ctx context.Context, c *cluster, f *facts) 
 		v.className = exposure.ClassName(l)
 	}
 	v.class = get[v1alpha1.ListenerClass](ctx, c, "", v.className)
-	if l == nil {
-		return
+	if l != nil {
+		v.gatherRoute(ctx, c, l)
 	}
-	v.gatherRoute(ctx, c, l)
 }
 
 func (v *volumeFacts) gatherRoute(ctx context.Context, c *cluster, l *v1alpha1.Listener) {
@@ -187,9 +183,8 @@ func (v *volumeFacts) gatherRoute(ctx context.Context, c *cluster, l *v1alpha1.L
 	if !v.hasRoute() {
 		return
 	}
-	route := &metav1.PartialObjectMetadata{}
-	route.SetGroupVersionKind(v.way.RouteAPI.Resource.GroupVersion().WithKind(v.way.RouteAPI.Kind))
-	v.route = answer(route, c.Get(ctx, client.ObjectKey{Namespace: l.Namespace, Name: v1alpha1.ServiceName(l.Name)}, route))
+	kind := v.way.RouteAPI.Resource.GroupVersion().WithKind(v.way.RouteAPI.Kind)
+	v.route = getMetadata(ctx, c, kind, l.Namespace, v1alpha1.ServiceName(l.Name))
 	if e != nil && v.way.ParentAPI != nil {
 		if parent := v.way.ParentAPI.New(); c.Get(ctx, e.Parent(), parent) == nil {
 			v.parent = parent

@@ -50,10 +50,7 @@ func groupsBehindConfigMaps(ctx context.Context, c client.Reader, pod *corev1.Po
 	if len(used) == 0 {
 		return nil
 	}
-	groups := list[v1alpha1.ListenerGroupList](ctx, c, client.InNamespace(pod.Namespace)).object
-	if groups == nil {
-		return nil
-	}
+	groups := list[v1alpha1.ListenerGroupList](ctx, c, client.InNamespace(pod.Namespace)).orEmpty()
 	return slices.DeleteFunc(groups.Items, func(g v1alpha1.ListenerGroup) bool { return !slices.Contains(used, group.ConfigMapName(&g)) })
 }
 

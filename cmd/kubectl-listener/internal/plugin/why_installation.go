@@ -20,9 +20,9 @@ const checkKubeletDir = "check that the Helm value kubeletDir is kubelet's --roo
 
 // controllerLink judges the controller by both its Deployment and its Lease. Neither is enough alone: a Lease still
 // looks held after its leader has been killed, and a ready replica may be unable to become the leader.
-func controllerLink(f *facts) *link {
+func (in *components) controllerLink() *link {
 	l := &link{Kind: kindController, Name: controllerName}
-	deployment, holder := f.deployment.object, leader(f.lease.object, f.now)
+	deployment, holder := in.deployment.object, leader(in.lease.object, in.now)
 	namespace := namespaceOf(deployment)
 	logs := fmt.Sprintf("`kubectl logs -n %s deployment/%s`", namespace, controllerName)
 	switch {
@@ -31,18 +31,18 @@ func controllerLink(f *facts) *link {
 			fmt.Sprintf("run `kubectl scale -n %s deployment/%s --replicas=2`", namespace, controllerName))
 	case deployment != nil && deployment.Status.ReadyReplicas == 0:
 		message := fmt.Sprintf("no controller is running: Deployment %s/%s has no ready pod", namespace, controllerName)
-		if pods := f.controllers.object; pods != nil && len(pods.Items) > 0 {
-			message += fmt.Sprintf(" (%s: %s)", pods.Items[0].Name, podTrouble(&pods.Items[0]))
+		if pods := in.controllers.orEmpty().Items; len(pods) > 0 {
+			message += fmt.Sprintf(" (%s: %s)", pods[0].Name, podTrouble(&pods[0]))
 		}
 		return l.broken(reasonControllerNotRunning, message, fmt.Sprintf("see `kubectl describe -n %s deployment/%s` and %s", namespace, controllerName, logs))
 	case holder != "":
 		return l.ok("led by %s", holder)
-	case f.deployment.missing():
+	case in.deployment.missing():
 		return l.broken(reasonControllerNotRunning, fmt.Sprintf("no controller is running: the cluster has no Deployment %s", controllerName), "install listener-csi again")
-	case f.lease.object != nil:
+	case in.lease.object != nil:
 		return l.broken(reasonNoLeader, fmt.Sprintf("no controller holds Lease %s/%s", namespace, controllerName), "a replica takes over within seconds; if none does, see "+logs)
 	case deployment == nil:
-		return l.unknown(f.deployment.err)
+		return l.unknown(in.deployment.err)
 	}
 	return l.ok("%d ready", deployment.Status.ReadyReplicas)
 }
@@ -60,25 +60,25 @@ func leader(lease *coordinationv1.Lease, now time.Time) string {
 	return pod
 }
 
-// driverLink judges the node plugin on the pod's node. It checks the plugin's pod before the CSINode, because the
+// driverLink judges the node plugin on a node. It checks the plugin's pod before the CSINode, because the
 // CSINode still lists the driver after the plugin has been killed.
-func driverLink(f *facts) *link {
-	l := &link{Kind: kindDriver, Name: f.nodeName}
+func (in *components) driverLink(on nodeFacts) *link {
+	l := &link{Kind: kindDriver, Name: on.name}
 	switch {
-	case f.node.missing():
-		return l.broken(reasonNodeNotReady, fmt.Sprintf("Node %q does not exist", f.nodeName), "bring it back, or delete the pod so that it is placed anew")
-	case f.node.object != nil && !nodeReady(f.node.object):
-		return l.broken(reasonNodeNotReady, fmt.Sprintf("Node %q is not ready", f.nodeName), fmt.Sprintf("see `kubectl describe node %s`", f.nodeName))
-	case f.csiDriver.missing():
+	case on.node.missing():
+		return l.broken(reasonNodeNotReady, fmt.Sprintf("Node %q does not exist", on.name), "bring it back, or delete the pod so that it is placed anew")
+	case on.node.object != nil && !nodeReady(on.node.object):
+		return l.broken(reasonNodeNotReady, fmt.Sprintf("Node %q is not ready", on.name), fmt.Sprintf("see `kubectl describe node %s`", on.name))
+	case in.csiDriver.missing():
 		return l.broken(reasonDriverNotRegistered, fmt.Sprintf("CSIDriver %q does not exist", v1alpha1.DriverName), "install listener-csi again, which brings it back")
-	case f.daemonSet.missing():
+	case in.daemonSet.missing():
 		return l.broken(reasonDriverNotRunning, "the cluster has no DaemonSet "+pluginName, "install listener-csi again")
 	}
 	var plugin *corev1.Pod
-	if f.plugins.object != nil {
-		pods, namespace := f.plugins.object.Items, f.daemonSet.object.Namespace
+	if on.plugins.object != nil {
+		pods, namespace := on.plugins.object.Items, in.daemonSet.object.Namespace
 		if len(pods) == 0 {
-			return l.broken(reasonDriverNotRunning, fmt.Sprintf("DaemonSet %s/%s has no pod on node %s", namespace, pluginName, f.nodeName),
+			return l.broken(reasonDriverNotRunning, fmt.Sprintf("DaemonSet %s/%s has no pod on node %s", namespace, pluginName, on.name),
 				fmt.Sprintf("make its nodeSelector, affinity and tolerations admit that node; see `kubectl describe -n %s daemonset/%s`", namespace, pluginName))
 		}
 		plugin = &pods[0]
@@ -86,42 +86,29 @@ func driverLink(f *facts) *link {
 			plugin = &pods[i]
 		}
 		if runsUnready(plugin) {
-			return l.broken(reasonDriverNotReady, fmt.Sprintf("the node plugin %s runs on node %s and is not ready, so new pods there may wait, and files may be out of date", plugin.Name, f.nodeName),
+			return l.broken(reasonDriverNotReady, fmt.Sprintf("the node plugin %s runs on node %s and is not ready, so new pods there may wait, and files may be out of date", plugin.Name, on.name),
 				fmt.Sprintf("see `kubectl logs -n %s %s`, which says why; the plugin must reach the API server, and be allowed to list and watch PodListeners", namespace, plugin.Name))
 		}
 		if trouble := podTrouble(plugin); trouble != "" {
-			return l.broken(reasonDriverNotRunning, fmt.Sprintf("the node plugin %s is not running on node %s (%s)", plugin.Name, f.nodeName, trouble),
+			return l.broken(reasonDriverNotRunning, fmt.Sprintf("the node plugin %s is not running on node %s (%s)", plugin.Name, on.name, trouble),
 				fmt.Sprintf("see `kubectl describe pod -n %s %s` and its log, and %s", namespace, plugin.Name, checkKubeletDir))
 		}
 	}
-	unregistered := fmt.Sprintf("kubelet on node %s does not know the driver %s", f.nodeName, v1alpha1.DriverName)
+	unregistered := fmt.Sprintf("kubelet on node %s does not know the driver %s", on.name, v1alpha1.DriverName)
 	fix := fmt.Sprintf("check that DaemonSet %s has a running pod on that node, and %s", pluginName, strings.TrimPrefix(checkKubeletDir, "check "))
 	switch {
-	case f.csiNode.err == nil && !registered(f.csiNode.object):
+	case on.csiNode.err == nil && !registered(on.csiNode.orEmpty()):
 		return l.broken(reasonDriverNotRegistered, unregistered, fix)
-	case f.csiNode.err != nil && kubeletMissesDriver(f):
+	case on.csiNode.err != nil && on.missesDriver:
 		return l.broken(reasonDriverNotRegistered, unregistered+", by its last Event on the pod", fix)
-	case plugin == nil || f.csiNode.err != nil:
-		return l.unknown(cmp.Or(f.csiNode.err, f.daemonSet.err, f.plugins.err))
+	case plugin == nil || on.csiNode.err != nil:
+		return l.unknown(cmp.Or(on.csiNode.err, in.daemonSet.err, on.plugins.err))
 	}
 	return l.ok("%s is running and registered", plugin.Name)
 }
 
-// kubeletMissesDriver reports whether kubelet's last FailedMount Event says that the driver is not registered. For a
-// user who may not read the CSINode, that message is the only evidence.
-func kubeletMissesDriver(f *facts) bool {
-	failure := lastEvent(f.events, "FailedMount")
-	return !mounted(f.pod) && failure != nil && strings.Contains(failure.Message, v1alpha1.DriverName+" not found in the list of registered CSI drivers")
-}
-
 func registered(node *storagev1.CSINode) bool {
-	return node != nil && slices.ContainsFunc(node.Spec.Drivers, func(d storagev1.CSINodeDriver) bool { return d.Name == v1alpha1.DriverName })
-}
-
-func nodeReady(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
+	return slices.ContainsFunc(node.Spec.Drivers, func(d storagev1.CSINodeDriver) bool { return d.Name == v1alpha1.DriverName })
 }
 
 // runsUnready reports whether one of our own pods runs, and has not passed its readiness probe.
@@ -135,7 +122,7 @@ func podTrouble(pod *corev1.Pod) string {
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return "Terminating"
-	case podstate.Condition(pod, corev1.PodReady).Status == corev1.ConditionTrue:
+	case podstate.Ready(pod):
 		return ""
 	}
 	for _, c := range pod.Status.ContainerStatuses {

@@ -27,8 +27,10 @@ type link struct {
 	partlySeen bool
 }
 
+// state is how a link is doing.
 type state string
 
+// The states.
 const (
 	stateOK      state = "OK"
 	stateWaiting state = "Waiting" // it may come right by itself
@@ -43,7 +45,7 @@ const (
 	kindDriver     = "Driver"
 )
 
-// Reasons that only `why` gives. The others are those of the Ready conditions.
+// Reasons that only a diagnosis gives. The others are those of the Ready conditions.
 const (
 	reasonNotScheduled          = "NotScheduled"
 	reasonNotMounted            = "NotMounted"
@@ -85,6 +87,9 @@ func (l *link) awaitsController(format string, args ...any) *link {
 func (l *link) notMade() *link {
 	return l.awaitsController("the controller has not made the %s yet", l.Kind)
 }
+
+// unreadableLink returns a link that stands for something which could not be read.
+func unreadableLink(err error) *link { return new(link).unknown(err) }
 
 func (l *link) unknown(err error) *link {
 	l.partlySeen = true

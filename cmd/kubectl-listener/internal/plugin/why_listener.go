@@ -79,11 +79,7 @@ func (c chain) classNotFound() *explain.Problem {
 	if c.all.classes.object == nil {
 		return exposure.ClassMissing(c.className)
 	}
-	var names []string
-	for _, class := range c.all.classes.object.Items {
-		names = append(names, class.Name)
-	}
-	return exposure.ClassNotFound(c.className, names)
+	return exposure.ClassNotFound(c.className, classNames(c.all.classes.object.Items))
 }
 
 // withClassFix gives a missing class a better fix than the controller's, since we know where its name was written.

@@ -54,7 +54,7 @@ func TestWhyFillsInTheOrdinal(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			changes := append(append([]change{seated}, row.changes...), findTargetAgain)
-			assert.Regexp(t, row.want, printed(t, formatTable, changes...))
+			assert.Regexp(t, row.want, printed(changes...))
 			assert.Empty(t, diagnosed(changes...).Warnings)
 		})
 	}
@@ -69,8 +69,8 @@ func TestSecretOperatorDoesNotFillInTheOrdinal(t *testing.T) {
 		}
 	}
 	assert.Regexp(t, `will look for a Listener "seat-\{ordinal\}".* volume "tls"(.*\n)*.*add node to .* write "seat-3" in the claim`,
-		printed(t, formatTable, seated, findTargetAgain, withScope("pod,listener-volume=listener")))
-	assert.Contains(t, printed(t, formatTable, seated, madeInline, findTargetAgain, withScope("node,listener-volume=listener")), "only through a claim")
+		printed(seated, findTargetAgain, withScope("pod,listener-volume=listener")))
+	assert.Contains(t, printed(seated, madeInline, findTargetAgain, withScope("node,listener-volume=listener")), "only through a claim")
 	for _, harmless := range []string{"listener-volume=listener,node", "pod", "listener-volume=other"} {
 		assert.Empty(t, diagnosed(seated, findTargetAgain, withScope(harmless)).Warnings, harmless)
 	}

@@ -54,7 +54,7 @@ func TestAdviceForOtherSystems(t *testing.T) {
 		{"set advertisedPorts: {http: PORT}", []change{behindGateway, traefikOn(443)}, []change{behindGateway, traefikOn(30080)}},
 		{"letter for letter", []change{untidyClass, withCertificate}, []change{untidyClass}},
 	} {
-		assert.Contains(t, printed(t, formatTable, row.applies...), row.advice)
-		assert.NotContains(t, printed(t, formatTable, row.doesNot...), row.advice)
+		assert.Contains(t, printed(row.applies...), row.advice)
+		assert.NotContains(t, printed(row.doesNot...), row.advice)
 	}
 }

@@ -2,17 +2,14 @@ package plugin
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 )
 
-func (d diagnosis) render(w io.Writer, format string) error {
-	if format != formatTable {
-		return encode(w, d, format)
-	}
+// table writes the diagnosis for a person: the links, the warnings, and what to mend first.
+func (d diagnosis) table() string {
 	rows := [][]string{{" ", "STATE", "LINK", "DETAIL"}}
 	for _, l := range d.Links {
 		mark, name, detail := "", l.label(), l.Message
@@ -32,8 +29,7 @@ func (d diagnosis) render(w io.Writer, format string) error {
 	for _, l := range d.Warnings {
 		fmt.Fprintf(&warnings, "Warning (%s): %s; %s\n", l.label(), oneLine(l.Message), oneLine(l.Fix))
 	}
-	_, err := fmt.Fprintf(w, "%s\n%s%s", table(rows), &warnings, d.verdict())
-	return err
+	return table(rows) + "\n" + warnings.String() + d.verdict()
 }
 
 func (d diagnosis) verdict() string {

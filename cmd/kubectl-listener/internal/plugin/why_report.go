@@ -54,10 +54,7 @@ func isVisible(problem *explain.Problem, l *link) bool {
 
 // podReport returns the problem in the pod's PodListeners, if it is about this volume.
 func (c chain) podReport() *explain.Problem {
-	if c.all.podListeners.object == nil {
-		return nil
-	}
-	problem := explain.FromPodListeners(c.all.podListeners.object)
+	problem := explain.FromPodListeners(c.all.podListeners.orEmpty())
 	if problem == nil || problem.Volume != c.Name {
 		return nil
 	}

@@ -85,12 +85,8 @@ func (c chain) isOwnChild(l *link, object metav1.Object) bool {
 }
 
 func (c chain) surroundings() exposure.Surroundings {
-	s := exposure.Surroundings{
+	return exposure.Surroundings{
 		Service: c.service.object, Listener: c.listener.object, ClassName: c.className, Class: c.class.object,
-		Parent: c.parent, Balancers: c.all.balancers,
+		Parent: c.parent, Balancers: c.all.balancers, KubeletVersion: c.all.node.orEmpty().Status.NodeInfo.KubeletVersion,
 	}
-	if node := c.all.node.object; node != nil {
-		s.KubeletVersion = node.Status.NodeInfo.KubeletVersion
-	}
-	return s
 }

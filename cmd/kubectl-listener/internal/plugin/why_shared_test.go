@@ -18,7 +18,7 @@ import (
 // behindSharedBalancer gives the Listener the number 20000, which no slice leads to the pod yet.
 func behindSharedBalancer(f *facts, v *volumeFacts) {
 	l := v.listener.object
-	l.Status.SharedLoadBalancer = &v1alpha1.SharedPorts{ServiceName: "c-shared-1", Ports: ports{"http": 20000}}
+	l.Status.SharedLoadBalancer = &v1alpha1.SharedPorts{ServiceName: "c-shared-1", Ports: map[string]int32{"http": 20000}}
 	f.pod.Namespace, f.pod.Labels = l.Namespace, map[string]string{v1alpha1.MountLabel(l.UID): l.Name}
 	f.pod.Status.PodIPs = []corev1.PodIP{{IP: "10.0.0.1"}}
 	shared := &sharedFacts{}

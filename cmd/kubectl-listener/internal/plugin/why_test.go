@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -12,18 +11,14 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
-
-var errForbidden = apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no role"))
 
 // healthy returns the facts of a running pod with one pinned claim by class.
 func healthy() *facts {
@@ -40,7 +35,7 @@ func healthy() *facts {
 	}
 	pv := volume.PersistentVolume(claim, volume.Options{}, corev1.PersistentVolumeReclaimDelete)
 	pv.Spec.NodeAffinity = volume.Pin("n1")
-	l := readyListener("web", "web", "web", ports{"http": 30080}, "192.0.2.4")
+	l := readyListener("web", "web", "web", map[string]int32{"http": 30080}, "192.0.2.4")
 	l.UID, l.OwnerReferences = "l1", []metav1.OwnerReference{{Kind: explain.KindPV, Name: "pvc-c1", UID: "v1"}}
 	l.Spec.Ports = []v1alpha1.ListenerPort{{Name: "http", Port: 80}}
 	class := v1alpha1.ListenerClass{
@@ -60,7 +55,7 @@ func healthy() *facts {
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeNodePort},
 	}
 
-	f := &facts{now: now, pod: pod, volumes: []*volumeFacts{v}, nodeName: "n1"}
+	f := &facts{components: components{now: now}, pod: pod, volumes: []*volumeFacts{v}, nodeName: "n1"}
 	f.classes.object = &v1alpha1.ListenerClassList{Items: []v1alpha1.ListenerClass{class}}
 	f.podListeners.object = &v1alpha1.PodListeners{Spec: v1alpha1.PodListenersSpec{Listeners: map[string]v1alpha1.PodListener{
 		"listener": {IngressAddresses: l.Status.IngressAddresses},
@@ -115,7 +110,7 @@ func pendingBalancer(f *facts, v *volumeFacts) {
 func viewer(f *facts, v *volumeFacts) {
 	v.pv, v.class = readResult[corev1.PersistentVolume]{err: errForbidden}, readResult[v1alpha1.ListenerClass]{err: errForbidden}
 	v.storageClass, v.pinnedNode = readResult[storagev1.StorageClass]{err: errForbidden}, readResult[corev1.Node]{}
-	*f = facts{now: f.now, pod: f.pod, events: f.events, podListeners: f.podListeners, volumes: f.volumes, nodeName: f.pod.Spec.NodeName}
+	*f = facts{components: components{now: f.now}, pod: f.pod, events: f.events, podListeners: f.podListeners, volumes: f.volumes, nodeName: f.pod.Spec.NodeName}
 	for _, err := range []*error{&f.classes.err, &f.deployment.err, &f.lease.err, &f.node.err, &f.csiDriver.err, &f.csiNode.err, &f.daemonSet.err} {
 		*err = errForbidden
 	}
@@ -129,6 +124,8 @@ func diagnosed(changes ...change) diagnosis {
 	}
 	return diagnose(f)
 }
+
+func printed(changes ...change) string { return diagnosed(changes...).table() }
 
 func TestCause(t *testing.T) {
 	type changes = []change
@@ -301,15 +298,8 @@ func TestCause(t *testing.T) {
 func TestClassIsNotBlamedForSomebodyElsesListener(t *testing.T) {
 	needsOrdinal := func(_ *facts, v *volumeFacts) { v.class.object.Spec.AdvertisedHost = "db-{ordinal}.example.com" }
 	foreign := func(_ *facts, v *volumeFacts) { v.listener.object.OwnerReferences = nil }
-	assert.Regexp(t, `Broken +listenerclass/pinned`, printed(t, formatTable, unstarted, needsOrdinal))
-	assert.Regexp(t, `OK +listenerclass/pinned`, printed(t, formatTable, unstarted, needsOrdinal, foreign))
-}
-
-func printed(t *testing.T, format string, changes ...change) string {
-	t.Helper()
-	var out strings.Builder
-	require.NoError(t, diagnosed(changes...).render(&out, format))
-	return out.String()
+	assert.Regexp(t, `Broken +listenerclass/pinned`, printed(unstarted, needsOrdinal))
+	assert.Regexp(t, `OK +listenerclass/pinned`, printed(unstarted, needsOrdinal, foreign))
 }
 
 func TestDiagnosisTable(t *testing.T) {
@@ -327,24 +317,26 @@ func TestDiagnosisTable(t *testing.T) {
 
 Cause: Service "web" exists and does not belong to this Listener, so it is left alone
 Fix:   delete it, or give the Listener (or its volume) another name
-`, printed(t, formatTable, unstarted, func(_ *facts, v *volumeFacts) { v.service.object.OwnerReferences = nil }))
+`, printed(unstarted, func(_ *facts, v *volumeFacts) { v.service.object.OwnerReferences = nil }))
 
-	assert.Regexp(t, `\n\nNo link is broken.\n$`, printed(t, formatTable))
-	assert.Regexp(t, `Unknown +driver on n1 +you may not read it\n\nNo link that could be read is broken.\n$`, printed(t, formatTable, viewer))
-	assert.Contains(t, printed(t, formatTable, pendingBalancer, viewer), "An unknown link may be the real cause")
+	assert.Regexp(t, `\n\nNo link is broken.\n$`, printed())
+	assert.Regexp(t, `Unknown +driver on n1 +you may not read it\n\nNo link that could be read is broken.\n$`, printed(viewer))
+	assert.Contains(t, printed(pendingBalancer, viewer), "An unknown link may be the real cause")
 }
 
 // Scripts depend on every name here.
 func TestDiagnosisJSON(t *testing.T) {
 	const cause = `{"kind": "PersistentVolumeClaim", "name": "web", "volume": "listener", "state": "Broken", "reason": "ClaimNotFound",
 		"message": "claim \"web\" does not exist", "fix": "create it, or correct claimName in the pod's volume"}`
+	var out strings.Builder
+	require.NoError(t, encode(&out, diagnosed(func(_ *facts, v *volumeFacts) { v.claim.object = nil }), formatJSON))
 	assert.JSONEq(t, `{"namespace": "data", "pod": "web", "started": true, "cause": `+cause+`, "links": [
 		{"kind": "Pod", "name": "web", "state": "OK", "message": "Running on node n1"},
 		{"kind": "Volume", "name": "listener", "volume": "listener", "state": "OK", "message": "from a claim, by class"},
 		`+cause+`,
 		{"kind": "Controller", "name": "listener-controller", "state": "OK", "message": "led by leader"},
 		{"kind": "Driver", "name": "n1", "state": "OK", "message": "plugin is running and registered"}]}`,
-		printed(t, formatJSON, func(_ *facts, v *volumeFacts) { v.claim.object = nil }))
+		out.String())
 }
 
 func TestShortLeaseCountsWhileASlowAPIServerDelaysItsRenewal(t *testing.T) {

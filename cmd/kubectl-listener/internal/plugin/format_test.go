@@ -1,0 +1,11 @@
+package plugin
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestTablesHoldNoControlCharacters(t *testing.T) {
+	assert.Equal(t, "a b ^[[2J  c\n", table([][]string{{"a\nb\t\x1b[2J", "c"}}))
+}
