@@ -1,0 +1,105 @@
+package diagnosis
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/kube"
+	"github.com/listener-csi/listener-csi/internal/decide/explain"
+	"github.com/listener-csi/listener-csi/internal/decide/exposure"
+	"github.com/listener-csi/listener-csi/internal/decide/ownership"
+	"github.com/listener-csi/listener-csi/internal/decide/volume"
+	"github.com/listener-csi/listener-csi/internal/decide/warning"
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
+)
+
+// This file judges the links of a volume's Listener and its class.
+
+func (c chain) listenerLink() *Link {
+	l, live := &Link{Kind: explain.KindListener, Name: c.listenerName}, c.listener.Object
+	switch {
+	case c.listener.Err != nil:
+		return l.unknown(c.listener.Err)
+	case live == nil && c.byName:
+		return l.problem(volume.ListenerNotFound(c.pod.Namespace, l.Name).WithFix("create it, or %s", c.howToCorrect(v1alpha1.OptionListenerName)))
+	case live == nil && c.host != "":
+		return l.problem(volume.HostAwaited(c.claimName, c.host))
+	case live == nil:
+		return l.notMade()
+	case live.DeletionTimestamp != nil:
+		return l.problem(ownership.ListenerEnding(live))
+	case c.ownListener() == nil:
+		return c.othersListenerLink(l, live)
+	}
+	if _, problem := c.expose(); problem != nil && problem.Object.Kind != explain.KindClass {
+		return l.problem(problem)
+	}
+	if problem := exposure.Readiness(live); problem != nil && problem.Reason == exposure.ReasonNotReconciled {
+		return c.withRefusal(l.problem(problem), live.CreationTimestamp)
+	}
+	misfit := cmp.Or(warning.PortMismatches(c.pod, live, c.service.Object)...)
+	if problem := cmp.Or(warning.NotSelected(c.pod, live), warning.Intrusion(c.pod, live), misfit); problem != nil && c.byName && c.host == "" {
+		return l.problem(problem)
+	}
+	if len(live.Status.IngressAddresses) == 0 {
+		return l.ok("exists, and has no address yet")
+	}
+	return l.ok("%s", exposure.Describe(live.Status.IngressAddresses))
+}
+
+// othersListenerLink judges a Listener that has the name which the volume needs, and was not made for it.
+func (c chain) othersListenerLink(l *Link, live *v1alpha1.Listener) *Link {
+	switch c.standingOf(c.pod, live) {
+	case ownership.Stray:
+		return l.awaitsController("Listener %q has lost its owner, and has not been adopted yet", l.Name)
+	case ownership.Inherited:
+		l.partlySeen = true // The controller knows whether that owner is gone.
+		return l.awaitsController("Listener %q was made for another pod or claim, and has not been replaced yet", l.Name)
+	}
+	return l.problem(ownership.ListenerTaken(live))
+}
+
+func (c chain) classLink() *Link {
+	l := &Link{Kind: explain.KindClass, Name: c.className}
+	switch {
+	case c.class.Err != nil:
+		return l.unknown(c.class.Err)
+	case c.class.Object == nil:
+		return l.problem(c.withClassFix(c.classNotFound()))
+	}
+	// Somebody else's Listener may not fit this class, and that is no fault of the class.
+	if c.ownListener() != nil {
+		if _, problem := c.expose(); problem != nil && problem.Object.Kind == explain.KindClass {
+			return l.problem(problem)
+		}
+	}
+	return l.ok("%s", c.class.Object.Spec.ServiceType)
+}
+
+func (c chain) classNotFound() *explain.Problem {
+	if c.all.classes.Object == nil {
+		return exposure.ClassMissing(c.className)
+	}
+	return exposure.ClassNotFound(c.className, kube.ClassNames(c.all.classes.Object.Items))
+}
+
+// withClassFix gives a missing class a better fix than the controller's, since we know where its name was written.
+func (c chain) withClassFix(notFound *explain.Problem) *explain.Problem {
+	if c.byName {
+		return notFound.WithFix("set spec.className of Listener %q to a class that exists", c.listenerName)
+	}
+	return notFound.WithFix("create the class, or %s", c.howToCorrect(v1alpha1.OptionListenerClass))
+}
+
+// howToCorrect says where an option can be changed.
+func (c chain) howToCorrect(option string) string {
+	switch claim := c.claim.Object; {
+	case c.overrides.ChangesTarget():
+		return fmt.Sprintf("correct the pod's annotation %s.%s, and the template that it came from", c.Name, option)
+	case claim == nil:
+		return fmt.Sprintf("correct %s in the pod's volume, and make the pod again", option)
+	case claim.Spec.VolumeName != "":
+		return fmt.Sprintf("make the claim and the pod again with another %s", option)
+	}
+	return fmt.Sprintf("run `kubectl annotate pvc -n %s %s --overwrite %s=NAME`, and correct the template that the claim came from", c.pod.Namespace, c.claimName, option)
+}
