@@ -15,7 +15,7 @@ import (
 
 func volumeWith(t *testing.T, attributes map[string]string) Volume {
 	t.Helper()
-	o, problem := ParseOptions(attributes, explain.Volume("listener"))
+	o, problem := parseOptions(attributes, explain.Volume("listener"))
 	require.Nil(t, problem)
 	return Volume{Options: o, Handle: "vol"}
 }
@@ -54,7 +54,7 @@ func TestOptionsForExtrasThatAreRefused(t *testing.T) {
 		"neither listeners.stackable.tech/listen": options("listener-group", "db", "ports", "http"),
 		"neither": options("launcher", "true"),
 	} {
-		_, problem := ParseOptions(attributes, explain.Volume("listener"))
+		_, problem := parseOptions(attributes, explain.Volume("listener"))
 		fixture.AssertProblem(t, "InvalidVolume: "+want, problem)
 	}
 }

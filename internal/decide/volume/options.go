@@ -63,8 +63,8 @@ func (o Options) placeOf(key string) explain.Object {
 	return o.place
 }
 
-// ParseOptions reads the attributes of an inline volume, or the annotations of a claim. place names which.
-func ParseOptions(attributes map[string]string, place explain.Object) (Options, *explain.Problem) {
+// parseOptions reads the attributes of an inline volume, or the annotations of a claim. place names which.
+func parseOptions(attributes map[string]string, place explain.Object) (Options, *explain.Problem) {
 	o := Options{place: place}
 	for _, key := range slices.Sorted(maps.Keys(attributes)) {
 		if problem := o.set(key, attributes[key]); problem != nil {
@@ -100,7 +100,7 @@ func GroupOf(attributes map[string]string) (group string) {
 	return group
 }
 
-// Target returns the class and the Listener that attributes name. Unlike ParseOptions, it works even if the other
+// Target returns the class and the Listener that attributes name. Unlike parseOptions, it works even if the other
 // options are invalid. It does not fill in {ordinal}.
 func Target(attributes map[string]string) (class, name string) {
 	for key, value := range attributes {

@@ -49,7 +49,7 @@ func TestOptionsAsPeopleTypeThem(t *testing.T) {
 	} {
 		row.want.Class, row.want.place = "public", explain.Object{Kind: explain.KindClaim}
 		for _, spelling := range row.spellings {
-			got, problem := ParseOptions(byClass(row.option, spelling), explain.Object{Kind: explain.KindClaim})
+			got, problem := parseOptions(byClass(row.option, spelling), explain.Object{Kind: explain.KindClaim})
 			require.Nil(t, problem, "%s: %q", row.option, spelling)
 			assert.Equal(t, row.want, got, "%s: %q", row.option, spelling)
 		}
@@ -73,7 +73,7 @@ func TestRefusedOptions(t *testing.T) {
 		`port "rpc" is given two node ports`:                  byClass("node-ports", "rpc=31000, rpc=31001"),
 		"longer than the limit of 4 KiB":                      byClass("ports", strings.Repeat("x", 4<<10+1)),
 	} {
-		_, problem := ParseOptions(annotations, explain.Object{Kind: explain.KindClaim})
+		_, problem := parseOptions(annotations, explain.Object{Kind: explain.KindClaim})
 		fixture.AssertProblem(t, "InvalidVolume: "+message, problem)
 	}
 }
@@ -93,7 +93,7 @@ func FuzzParseOptions(f *testing.F) {
 	f.Add("same-port", "True")
 	f.Add("on-address-change", "restart")
 	f.Fuzz(func(t *testing.T, option, value string) {
-		got, problem := ParseOptions(byClass(option, value), explain.Object{Kind: explain.KindClaim})
+		got, problem := parseOptions(byClass(option, value), explain.Object{Kind: explain.KindClaim})
 		if problem != nil {
 			require.Equal(t, "InvalidVolume", problem.Reason)
 			require.Less(t, len(problem.Message()), 2000, "it must fit in an Event")
@@ -102,7 +102,7 @@ func FuzzParseOptions(f *testing.F) {
 		require.Empty(t, validation.IsDNS1123Subdomain(got.Class))
 		require.Empty(t, got.Name)
 
-		padded, problem := ParseOptions(byClass(option, " "+value+"\n"), explain.Object{Kind: explain.KindClaim})
+		padded, problem := parseOptions(byClass(option, " "+value+"\n"), explain.Object{Kind: explain.KindClaim})
 		require.Nil(t, problem)
 		require.Equal(t, got, padded)
 

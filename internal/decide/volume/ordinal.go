@@ -35,7 +35,7 @@ func normalizeName(value string) string {
 	return spacedOrdinal.ReplaceAllString(userinput.Normalize(value), ordinalVariable)
 }
 
-// NeedsOrdinal reports whether a Listener's name, as Target or ParseOptions returns it, is still to be filled in.
+// NeedsOrdinal reports whether a Listener's name, as Target or parseOptions returns it, is still to be filled in.
 func NeedsOrdinal(name string) bool {
 	return strings.Contains(name, ordinalVariable)
 }

@@ -15,7 +15,7 @@ import (
 
 func seatOptions(t *testing.T, name string) Options {
 	t.Helper()
-	o, problem := ParseOptions(options("listener-name", name), explain.Claim("c"))
+	o, problem := parseOptions(options("listener-name", name), explain.Claim("c"))
 	require.Nil(t, problem)
 	return o
 }
@@ -46,7 +46,7 @@ func TestRefusedVariables(t *testing.T) {
 
 		`listener-class: "{ordinal}" is not filled in, because a class's name takes no variables; name one class`: options("listener-class", "zone-{Ordinal}"),
 	} {
-		_, problem := ParseOptions(annotations, explain.Volume("listener"))
+		_, problem := parseOptions(annotations, explain.Volume("listener"))
 		fixture.AssertProblem(t, "InvalidVolume: "+message, problem)
 	}
 

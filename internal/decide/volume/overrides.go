@@ -116,7 +116,7 @@ func (o Overrides) Apply(attributes map[string]string) map[string]string {
 	return merged
 }
 
-// Parse is ParseOptions with the overrides applied. It tells a mistake on the pod from one in the volume.
+// Parse is parseOptions with the overrides applied. It tells a mistake on the pod from one in the volume.
 func (o Overrides) Parse(attributes map[string]string, place explain.Object) (Options, *explain.Problem) {
 	for _, key := range slices.Sorted(maps.Keys(o.values)) {
 		alone := Options{place: explain.Pod(o.pod.Name)}
@@ -124,7 +124,7 @@ func (o Overrides) Parse(attributes map[string]string, place explain.Object) (Op
 			return Options{}, o.blame(key, problem)
 		}
 	}
-	options, problem := ParseOptions(o.Apply(attributes), place)
+	options, problem := parseOptions(o.Apply(attributes), place)
 	if problem != nil && len(o.values) > 0 {
 		problem = problem.In("with the pod's annotations %s.%s/*", o.volume, v1alpha1.GroupName)
 	}

@@ -22,7 +22,7 @@ const inStatefulSet = "ownerReferences: [{kind: StatefulSet, name: hdfs, control
 
 func classVolume(t *testing.T, pairs ...string) Volume {
 	t.Helper()
-	o, problem := ParseOptions(byClass(pairs...), explain.Object{Kind: explain.KindClaim})
+	o, problem := parseOptions(byClass(pairs...), explain.Object{Kind: explain.KindClaim})
 	require.Nil(t, problem)
 	return Volume{
 		Options: o, Listener: "listener-hdfs-2", Labels: map[string]string{"app.kubernetes.io/name": "hdfs"},

@@ -42,7 +42,7 @@ type checker struct {
 	notices    io.Writer
 }
 
-// Command returns the command. version is the plugin's.
+// Command returns the command, which reaches the cluster as flags say. version is the plugin's.
 func Command(flags *genericclioptions.ConfigFlags, version string) *cobra.Command {
 	k := &checker{version: version}
 	cmd := &cobra.Command{

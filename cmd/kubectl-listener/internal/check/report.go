@@ -122,7 +122,7 @@ func (p *printer) add(results ...*result) {
 
 func (p *printer) passed() bool { return !slices.ContainsFunc(p.results, hasFailed) }
 
-// finish prints the verdict, and returns errFinding if something has failed.
+// finish prints the verdict, and returns output.ErrFinding if something has failed.
 func (p *printer) finish() (err error) {
 	if p.format == output.FormatTable {
 		_, err = fmt.Fprintf(p.out, "\n%s\n", p.verdict())

@@ -30,7 +30,7 @@ type options struct {
 	probeTimeout time.Duration
 }
 
-// Command returns the command.
+// Command returns the command, which reaches the cluster as flags say.
 func Command(flags *genericclioptions.ConfigFlags) *cobra.Command {
 	var o options
 	cmd := &cobra.Command{

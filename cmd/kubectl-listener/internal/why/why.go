@@ -17,7 +17,7 @@ import (
 	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/output"
 )
 
-// Command returns the command.
+// Command returns the command, which reaches the cluster as flags say.
 func Command(flags *genericclioptions.ConfigFlags) *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
