@@ -83,7 +83,7 @@ func TestLauncherFailures(t *testing.T) {
 func TestMistypedOptions(t *testing.T) {
 	for key, want := range map[string]string{
 		"listeners.stackable.tech/ports":   "",
-		" Listeners.Stackable.tech/Ports":  "",
+		"Listeners.Stackable.tech/Ports":   "",
 		"example.com/ports":                "",
 		"secrets.stackable.tech/class":     "",
 		"listener.example.com/ports":       "",

@@ -18,8 +18,8 @@ import (
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// diagnosis says whether anything holds a pod up. `why` prints it.
-type diagnosis struct {
+// Diagnosis says whether anything holds a pod up. `why` prints it.
+type Diagnosis struct {
 	Namespace string  `json:"namespace"`
 	Pod       string  `json:"pod"`
 	Started   bool    `json:"started"`
@@ -29,10 +29,10 @@ type diagnosis struct {
 }
 
 // OfPod reads what a pod depends on, and judges it. With a nil resolver, it does not check where host names lead.
-func OfPod(ctx context.Context, c *kube.Cluster, pod *corev1.Pod, r Resolver) (diagnosis, error) {
+func OfPod(ctx context.Context, c *kube.Cluster, pod *corev1.Pod, r Resolver) (Diagnosis, error) {
 	f, err := gatherFacts(ctx, c, pod)
 	if err != nil {
-		return diagnosis{}, err
+		return Diagnosis{}, err
 	}
 	if r != nil {
 		f.resolveNames(ctx, r)
@@ -41,8 +41,8 @@ func OfPod(ctx context.Context, c *kube.Cluster, pod *corev1.Pod, r Resolver) (d
 }
 
 // diagnose judges the facts.
-func diagnose(f *facts) diagnosis {
-	d := diagnosis{Namespace: f.pod.Namespace, Pod: f.pod.Name, Started: kube.Mounted(f.pod), Links: []*Link{podLink(f)}}
+func diagnose(f *facts) Diagnosis {
+	d := Diagnosis{Namespace: f.pod.Namespace, Pod: f.pod.Name, Started: kube.Mounted(f.pod), Links: []*Link{podLink(f)}}
 	var names []string
 	for _, v := range f.volumes {
 		names = append(names, v.Name)
@@ -59,7 +59,7 @@ func diagnose(f *facts) diagnosis {
 }
 
 // followVolumes adds the links and warnings of the pod's volumes, and the links of the components that they need.
-func (d *diagnosis) followVolumes(f *facts) {
+func (d *Diagnosis) followVolumes(f *facts) {
 	if len(f.volumes) == 0 {
 		return
 	}

@@ -119,7 +119,7 @@ func viewer(f *facts, v *volumeFacts) {
 	}
 }
 
-func diagnosed(changes ...change) diagnosis {
+func diagnosed(changes ...change) Diagnosis {
 	f := healthy()
 	v := f.volumes[0]
 	for _, apply := range changes {

@@ -10,7 +10,7 @@ import (
 )
 
 // Table writes the diagnosis for a person: the links, the warnings, and what to mend first.
-func (d diagnosis) Table() string {
+func (d Diagnosis) Table() string {
 	rows := [][]string{{" ", "STATE", "LINK", "DETAIL"}}
 	for _, l := range d.Links {
 		mark, name, detail := "", l.label(), l.Message
@@ -33,7 +33,7 @@ func (d diagnosis) Table() string {
 	return output.Table(rows) + "\n" + warnings.String() + d.verdict()
 }
 
-func (d diagnosis) verdict() string {
+func (d Diagnosis) verdict() string {
 	blind := slices.ContainsFunc(d.Links, func(l *Link) bool { return l.State == StateUnknown })
 	switch {
 	case d.Cause == nil && blind && len(d.Warnings) > 0:
