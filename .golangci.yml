@@ -26,6 +26,7 @@ linters:
           deny:
             - {pkg: k8s.io/api/, desc: it would double the node plugin's memory}
             - {pkg: sigs.k8s.io/controller-runtime, desc: it would double the node plugin's memory}
+            - {pkg: github.com/miekg/dns, desc: only the controller looks names up}
         # docs/design.md shows the layers. A folder imports only from those below it.
         below-the-programs:
           files: ["**/internal/decide/**", "**/pkg/address/**", "!$test"]
@@ -33,7 +34,7 @@ linters:
             - {pkg: github.com/listener-csi/listener-csi/pkg/listener/controller, desc: decisions know no controller}
             - {pkg: github.com/listener-csi/listener-csi/pkg/csi, desc: decisions know no node plugin}
         below-the-decisions:
-          files: ["**/pkg/address/**", "**/pkg/csi/**", "**/pkg/listener/v1alpha1/**", "**/internal/{route,gatewayport,configfile,logging,placeholder,reboot,volumecontent,volumefiles}/**", "!$test"]
+          files: ["**/pkg/address/**", "**/pkg/csi/**", "**/pkg/listener/v1alpha1/**", "**/internal/{route,configfile,logging,placeholder,reboot,volumecontent,volumefiles}/**", "!$test"]
           deny:
             - {pkg: github.com/listener-csi/listener-csi/internal/decide, desc: it is a higher layer}
         # Each part of the controller imports only those before it. No reconciler imports another, but for listener and sharedlb.
@@ -66,10 +67,21 @@ linters:
           list-mode: lax
           deny: *other-parts
           allow: [*store, *loop, *write, *lookup, github.com/listener-csi/listener-csi/pkg/listener/controller/internal/sharedlb]
+        plugin-commands:
+          files: ["**/cmd/kubectl-listener/internal/**"]
+          deny:
+            - {pkg: github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/check, desc: only the program imports a command}
+            - {pkg: github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/endpoints, desc: only the program imports a command}
+            - {pkg: github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/why, desc: only the program imports a command}
+        below-the-diagnosis:
+          files: ["**/cmd/kubectl-listener/internal/{kube,output}/**"]
+          deny:
+            - {pkg: github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/diagnosis, desc: it is a higher layer}
         product:
           files: ["**/cmd/**", "**/pkg/**", "**/internal/**", "!$test"]
           deny:
             - {pkg: github.com/listener-csi/listener-csi/test, desc: the product uses no test code}
+            - {pkg: github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/kubetest, desc: the product uses no test code}
         pure:
           files: ["**/internal/decide/**", "**/pkg/address/*.go", "!$test"]
           deny:
