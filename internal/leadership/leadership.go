@@ -6,6 +6,9 @@
 //     it does not lose its term merely because the API server is slow or away. So neither can put it into a crash loop.
 //   - A write is sent only while the Lease is certain to be ours. Otherwise it waits for the next renewal. So a leader that
 //     was frozen learns that it has been replaced before it writes again.
+//
+// Two gaps remain. If somebody deletes the Lease, both replicas may write for about a second. And the API server still carries
+// out a deletion or eviction that a replaced leader has sent in time.
 package leadership
 
 import (

@@ -10,7 +10,8 @@ import (
 )
 
 // A closed Listener keeps its Service, its load balancer and its numbers, but leads to no pod. Its Service selects one more
-// label, which no pod has: the controller removes it from any pod that does.
+// label, which no pod has: the controller removes it from any pod that does. To drop the selector would not do, because
+// Kubernetes then leaves the endpoints as they are.
 // A route leads through that Service, and the slices of a shared load balancer follow its selector.
 const (
 	ClosedLabel = v1alpha1.MountLabelPrefix + "closed"

@@ -56,7 +56,7 @@ func (e *Exposure) MakesUpEndpoints() bool {
 }
 
 // IsTaken reports whether another site has a stake. publishers are the Listeners whose status has it, and the oldest of
-// them decides.
+// them decides. Age alone does not, or an old Listener could take an endpoint by an edit.
 func (s Stake) IsTaken(publishers []*v1alpha1.Listener) bool {
 	if len(publishers) == 0 {
 		return false

@@ -20,6 +20,9 @@ import (
 // A pod has one EndpointSlice for each load balancer and IP family, with all of its numbers there. The pod owns it, so the
 // garbage collector removes it with the pod even while no controller runs. Otherwise the numbers would lead to whichever pod
 // gets that IP next, in any namespace.
+//
+// The IPs come only from the status of pods, which users may not write. Whoever can choose an IP in a slice can lead a load
+// balancer to another namespace's pod (CVE-2021-25740).
 
 // KindSlice is the kind of an EndpointSlice.
 const KindSlice = "EndpointSlice"

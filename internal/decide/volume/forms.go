@@ -56,7 +56,7 @@ func InlineListenerName(pod, volume string) string {
 }
 
 // OrphanedClaim explains a claim that has the name which a pod's ephemeral volume needs, but has no owner. It returns
-// nil if the claim has an owner or is being deleted.
+// nil if the claim has an owner or is being deleted. To delete it ourselves, we would need that right for every claim.
 func OrphanedClaim(claim *corev1.PersistentVolumeClaim) *explain.Problem {
 	if claim.DeletionTimestamp != nil || len(claim.OwnerReferences) > 0 {
 		return nil

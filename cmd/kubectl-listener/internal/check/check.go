@@ -49,12 +49,14 @@ func Command(flags *genericclioptions.ConfigFlags, version string) *cobra.Comman
 		Use:   "check",
 		Short: "See whether listener-csi works on this cluster",
 		Long: `Check the installation and the versions of its parts. Then, for each ListenerClass, start a small pod in the current
-namespace, read its listener volume, and connect to the address in it from this machine.
+namespace, read its listener volume, and connect to the address in it from this machine. A ClusterIP class passes once
+its pod has read its address. A class that cannot be tried is Skipped, with the cause.
 
 Also list, from all namespaces, the Listeners whose overrides this version refuses, those that it closes, and the pods whose
 successors get fewer ports. For that, run the new version's check before an upgrade, or a takeover from Stackable.
 
 A class of load balancers makes one, which may cost money. Everything is removed again, also if you interrupt the check.
+If the command is killed, Kubernetes deletes its Jobs ten seconds after --timeout.
 The exit code is 0 if nothing has failed, 1 if something has, and 2 if the check could not be made.`,
 		Example: `  # Check the installation and every class
   kubectl listener check

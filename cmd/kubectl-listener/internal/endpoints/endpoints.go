@@ -41,6 +41,9 @@ func Command(flags *genericclioptions.ConfigFlags) *cobra.Command {
 app.kubernetes.io/instance, and then each ListenerGroup with its lists. With --group, list the members of
 one ListenerGroup.
 
+--probe skips UDP and SCTP. Behind a Route, a Gateway or a load balancer that proxies, Open means only that the
+proxy answers.
+
 The exit code is 1 if --wait times out or a probe fails, and 2 for any other error.`,
 		Example: `  # List the endpoints in the current namespace
   kubectl listener endpoints

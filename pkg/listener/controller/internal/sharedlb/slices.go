@@ -23,8 +23,7 @@ import (
 
 // sliceReconciler keeps the EndpointSlices of each pod behind a shared load balancer. It goes by the Listeners' statuses and
 // Services alone, so it works whatever is wrong with a Listener. A pod's IP is soon given to another pod, in any namespace,
-// and a slice that stood still would lead there. The slices of a Listener's own Service are not copied, because users may be
-// able to add to those.
+// and a slice that stood still would lead there.
 type sliceReconciler struct {
 	store *store.Store
 	write *write.Writer
