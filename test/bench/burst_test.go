@@ -13,16 +13,18 @@ import (
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
-// BenchmarkBurst times 100 pods that are created at once, until the last has started.
-func BenchmarkBurst(b *testing.B) {
+// A round takes minutes. The inline burst is in the short run, so it has the fewest rounds for which the report gives the noise.
+func BenchmarkBurstInline(b *testing.B) { bursts(b, inline, 3) }
+func BenchmarkBurstClaims(b *testing.B) { bursts(b, ephemeral, 5) }
+
+// bursts times 100 pods that are created at once, until the last has started.
+func bursts(b *testing.B, shape shape, rounds int) {
 	s := onRealNodes(b)
 	figures := report.Figures{}
-	for range shrunk(5) {
-		for _, shape := range shapes {
-			for _, d := range shuffled(ours, floor) {
-				burst(s, d, shape, figures)
-				empty(s)
-			}
+	for range shrunk(rounds) {
+		for _, d := range shuffled(ours, floor) {
+			burst(s, d, shape, figures)
+			empty(s)
 		}
 	}
 	record(b, figures)

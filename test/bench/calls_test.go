@@ -20,7 +20,7 @@ func BenchmarkCalls(b *testing.B) {
 	s.AwaitPod("warm-up")
 	s.AwaitListener("warm-up-listener", v1alpha1.ReasonReady)
 	figures := report.Figures{}
-	for _, shape := range shapes {
+	for _, shape := range []shape{inline, ephemeral} {
 		calls := callsDuring(b, func() {
 			s.Create(newPod(shape.label, shape.volume(ours, nodePort)))
 			s.AwaitPod(shape.label)

@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
-# Runs the benchmark, or some of its parts, into dist/bench. docs/performance.md has the method.
+# Runs the benchmark into dist/bench, after "make build image".
 #
-#   run.sh [PART...]     after "make build image"; a part that is run again replaces its figures
+#   run.sh            the headline figures, in under 25 minutes: start-inline burst-inline address node 1000
+#   run.sh all        every part, in two to two and a half hours
+#   run.sh PART...    these parts, whose figures replace their earlier ones
 #
 # On real nodes:       start variants balancer address group calls burst failover outage node
+# Halves of those:     start-inline start-claims burst-inline burst-claims
 # On simulated nodes:  shared 500 1000 5000 plain 10000 churn
 #
 # SHRINK=10 divides every count and delay by 10, to try out a change, and writes to dist/bench/trial.
@@ -13,21 +16,32 @@ set -euo pipefail
 cd "$(dirname "$0")"
 root=$(cd ../.. && pwd)
 out=$root/dist/bench${SHRINK:+/trial}
-if (($# == 0)); then
+case $* in
+'')
+	rm -f "$out/results.json"
+	set -- start-inline burst-inline address node 1000
+	;;
+all)
 	rm -f "$out/results.json"
 	set -- start variants balancer address group calls burst failover outage node shared 500 1000 5000 plain 10000 churn
-fi
+	;;
+esac
 
 real=() rough=() node='' simulated=()
 for part in "${@,,}"; do
 	case $part in
-	start | variants | balancer | address | group | calls | burst) real+=("${part^}") ;;
+	start | burst) real+=("${part^}Inline" "${part^}Claims") ;;
+	start-inline) real+=(StartInline) ;;
+	start-claims) real+=(StartClaims) ;;
+	burst-inline) real+=(BurstInline) ;;
+	burst-claims) real+=(BurstClaims) ;;
+	variants | balancer | address | group | calls) real+=("${part^}") ;;
 	failover | outage) rough+=("${part^}") ;;
 	node) node=1 ;;
 	500 | 1000 | 5000 | 10000) simulated+=("Scale$part") ;;
 	plain) simulated+=(Plain5000) ;;
 	shared | churn) simulated+=("${part^}") ;;
-	*) echo "$0: there is no part \"$part\"" >&2 && sed -n '4,10s/^# \?//p' "${0##*/}" >&2 && exit 2 ;;
+	*) echo "$0: there is no part \"$part\"" >&2 && sed -n '4,13s/^# \?//p' "${0##*/}" >&2 && exit 2 ;;
 	esac
 done
 
@@ -35,6 +49,7 @@ done
 export BALANCER=stand-in
 
 mkdir -p "$out"
+: >"$out/run.log"
 go test -c -tags cluster -o "$root/bin/bench" .
 
 # A part that fails does not cost the figures of the others.
@@ -42,7 +57,7 @@ status=0
 measure() {
 	local IFS='|'
 	"$root/hack/cluster.sh" with "$root/bin/bench" -test.v -test.timeout 0 -test.benchtime 1x -test.bench "^Benchmark($*)\$" \
-		-out "$out" -shrink "${SHRINK:-1}" || status=1
+		-out "$out" -shrink "${SHRINK:-1}" | tee -a "$out/run.log" || status=1
 }
 
 ((${#real[@]} == 0)) || measure "${real[@]}"
@@ -54,5 +69,10 @@ for part in "${simulated[@]}"; do
 	NODES=0 CONTROLLER_MANAGER_FLAGS="--kube-api-qps=1000 --kube-api-burst=1000
 		--controllers=*,-node-lifecycle-controller,-endpoints-controller,-endpointslice-controller" measure "$part"
 done
-cat "$out/table.md"
+
+echo
+grep -v '^|[^|]*| not measured |' "$out/table.md"
+echo
+awk '$4 == "ns/op" { gsub(/^Benchmark|-[0-9]+$/, "", $1); printf "%-12s %5.0f s\n", $1, $3 / 1e9 }' "$out/run.log"
+printf '%-12s %5d s, with the build and the starts of clusters\n' 'In all' $SECONDS
 exit $status

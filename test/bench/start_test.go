@@ -21,17 +21,26 @@ import (
 // startRounds must be many, since kubelet's own timers spread the samples over a fifth of their size.
 const startRounds = 41
 
-// BenchmarkStart times single pods, from their creation to their first instruction.
-func BenchmarkStart(b *testing.B) {
+// BenchmarkStartInline times single pods with an inline volume, from their creation to their first instruction.
+func BenchmarkStartInline(b *testing.B) {
 	s := onRealNodes(b)
 	clock, figures := newStopwatch(s), report.Figures{}
 	for round := range shrunk(startRounds) {
-		for _, shape := range shapes {
-			for _, d := range shuffled(drivers...) {
-				pod := newPod(fmt.Sprintf("%s-%s-%d", d.label, shape.label, round), shape.volume(d, nodePort))
-				figures.Add("start/"+shape.label+"/"+d.label, clock.time(pod.Name, func() { s.Create(pod) }))
-			}
-		}
+		startPods(clock, inline, round, figures)
+		empty(s)
+	}
+	for _, d := range drivers {
+		figures.Add("start/failed-mounts/inline/"+d.label, failedMounts(s, d))
+	}
+	record(b, figures)
+}
+
+// BenchmarkStartClaims does the same for a generic ephemeral volume, and for a StatefulSet's first start and restart.
+func BenchmarkStartClaims(b *testing.B) {
+	s := onRealNodes(b)
+	clock, figures := newStopwatch(s), report.Figures{}
+	for round := range shrunk(startRounds) {
+		startPods(clock, ephemeral, round, figures)
 		for _, d := range shuffled(drivers...) {
 			set := d.statefulSet(fmt.Sprintf("%s-set-%d", d.label, round))
 			figures.Add("start/first/"+d.label, clock.time(set.Name+"-0", func() { s.Create(set) }))
@@ -43,9 +52,17 @@ func BenchmarkStart(b *testing.B) {
 		empty(s)
 	}
 	for _, d := range drivers {
-		figures.Add("start/failed-mounts/"+d.label, failedMounts(s, d))
+		figures.Add("start/failed-mounts/claims/"+d.label, failedMounts(s, d))
 	}
 	record(b, figures)
+}
+
+// startPods times one pod of each driver.
+func startPods(clock stopwatch, shape shape, round int, figures report.Figures) {
+	for _, d := range shuffled(drivers...) {
+		pod := newPod(fmt.Sprintf("%s-%s-%d", d.label, shape.label, round), shape.volume(d, nodePort))
+		figures.Add("start/"+shape.label+"/"+d.label, clock.time(pod.Name, func() { clock.pods.s.Create(pod) }))
+	}
 }
 
 // stopwatch times pods from the moment that a watch shows them, since creationTimestamp has whole seconds only.

@@ -37,7 +37,10 @@ type shape struct {
 	volume func(driver, ...string) corev1.VolumeSource
 }
 
-var shapes = []shape{{"inline", driver.inline}, {"ephemeral", driver.ephemeral}}
+var (
+	inline    = shape{"inline", driver.inline}
+	ephemeral = shape{"ephemeral", driver.ephemeral}
+)
 
 func (d driver) inline(options ...string) corev1.VolumeSource {
 	volume := testcluster.Inline(options...)

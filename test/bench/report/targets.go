@@ -41,7 +41,10 @@ func measures() []measure {
 	}
 	add(ratio("Pod start behind a shared load balancer", "s", "variant/shared", "variant/floor", "floor", new(1.05)),
 		ratio("Pod start with the launcher", "s", "variant/launched", "variant/direct", "without", new(1.05)))
-	add(measure{title: "Pods with a FailedMount", quantile: most, figure: "start/failed-mounts/" + Ours, model: "start/failed-mounts/" + Retry, target: new(0.0)})
+	for _, form := range []string{"inline", "claims"} {
+		name := "start/failed-mounts/" + form + "/"
+		add(measure{title: "Pods with a FailedMount, " + form, quantile: most, figure: name + Ours, model: name + Retry, target: new(0.0)})
+	}
 	for _, delay := range BalancerDelays {
 		name := fmt.Sprintf("balancer/%d/", delay)
 		add(measure{fmt.Sprintf("Start after a load balancer that takes %d s", delay), "s", median, name + Ours, "balancer/plain", name + Retry, "plain pod", new(1.5)})
