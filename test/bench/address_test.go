@@ -18,7 +18,8 @@ import (
 )
 
 // BenchmarkAddress times a load balancer's new address on its way into a running pod's file, and the same write
-// to another Service on its way to a watcher.
+// to another Service on its way to a watcher. Ours takes three such writes, one after another and each through a watch:
+// the Service's, the Listener's status and the PodListeners. Then the files are written.
 func BenchmarkAddress(b *testing.B) {
 	s := onRealNodes(b)
 	s.Create(newPod("server", ours.inline("listener-class="+s.Class(testcluster.ManualBalancer))), newService("other", corev1.ServiceTypeLoadBalancer))

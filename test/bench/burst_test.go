@@ -18,6 +18,10 @@ func BenchmarkBurstInline(b *testing.B) { bursts(b, inline, 3) }
 func BenchmarkBurstClaims(b *testing.B) { bursts(b, ephemeral, 5) }
 
 // bursts times 100 pods that are created at once, until the last has started.
+//
+// The control plane, the nodes and the driver share the machine's cores, so the time follows the CPU that they use, which is
+// the steadier figure. The API server's extra part comes from our writes for each pod: the Listener, the pod's label, the
+// Service, the Listener's status, the PodListeners, and that status again once the pod is ready. The floor makes none of them.
 func bursts(b *testing.B, shape shape, rounds int) {
 	s := onRealNodes(b)
 	figures := report.Figures{}
@@ -34,7 +38,7 @@ func burst(s *testcluster.Space, d driver, shape shape, figures report.Figures) 
 	n, figure := shrunk(100), "burst/"+shape.label+"/"+d.label
 	name := func(i int) string { return fmt.Sprintf("%s-%s-%d", d.label, shape.label, i) }
 	if d != ours {
-		// Kubernetes has the same endpoints and proxy rules to write for every driver.
+		// Kubernetes has the same endpoints and proxy rules to write for every driver. The clock has not started yet.
 		createAll(s, n, func(i int) *corev1.Service { return newService(name(i), corev1.ServiceTypeNodePort) })
 	}
 	time.Sleep(5 * time.Second) // for the controller manager's rate limits to fill again

@@ -13,7 +13,7 @@ import (
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
-// BenchmarkCalls counts the API calls for one new volume by class.
+// BenchmarkCalls counts the API calls for one new volume by class. The report takes the higher of the two shapes.
 func BenchmarkCalls(b *testing.B) {
 	s := onRealNodes(b)
 	s.Create(newPod("warm-up", ours.inline(nodePort))) // The controller's own start is over once it has served a pod.

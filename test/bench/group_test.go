@@ -21,7 +21,9 @@ import (
 )
 
 // BenchmarkGroup times one member's new address on its way into the files of all 50 members. The baseline is a client that
-// writes the same list into 50 PodListeners that no node reads, one after another.
+// writes the same list into 50 PodListeners that no node reads, one after another. Besides those writes, our change passes
+// through the member's Service and Listener, waits 100 ms in the group for further changes, and ends in the files of 50 members
+// in each of 50 volumes.
 func BenchmarkGroup(b *testing.B) {
 	s, n := onRealNodes(b), shrunk(50)
 	class := "listener-class=" + s.Class(testcluster.ManualBalancer)

@@ -1,6 +1,7 @@
 //go:build cluster
 
 // Package bench measures listener-csi beside two baselines. run.sh runs it, and package report judges the figures.
+// Times depend on the machine, so most figures are judged by their ratio to a baseline from the same run.
 // A benchmark fails when it cannot measure, never because a figure is high.
 package bench
 

@@ -21,6 +21,7 @@ import (
 
 // BenchmarkPlain5000 is the baseline for converging. In the same cluster as BenchmarkScale5000's, a client that decides nothing
 // and watches nothing writes the objects that the controller would end with. It copies them from those of one model pod.
+// The two run once each and minutes apart, and a virtual machine's speed drifts, so their ratios are the least certain.
 func BenchmarkPlain5000(b *testing.B) {
 	var m *model
 	s := newScale(b, 5000, func(s *simulation) { m = makeModel(s) })

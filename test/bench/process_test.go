@@ -97,7 +97,7 @@ func (p *process) limit() float64 {
 	return float64(p.container.Resources.Limits.Memory().Value() >> 20)
 }
 
-// peak returns the most memory that the process has had resident, in MiB.
+// peak returns the most memory that the process has had resident, in MiB. That includes the program itself.
 func (p *process) peak() float64 {
 	return mebibytes(p.s.T, readFile(p.s.T, fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid)), "VmHWM")
 }

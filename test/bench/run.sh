@@ -64,7 +64,8 @@ measure() {
 # These get a cluster of their own, so that no other part is measured in their wake.
 ((${#rough[@]} == 0)) || measure "${rough[@]}"
 [ -z "$node" ] || measure Node
-# Simulated nodes send no heartbeats, and have no kube-proxy to read endpoints.
+# Simulated nodes send no heartbeats, and have no kube-proxy to read endpoints. The controller manager's usual rate
+# limit would set the pace at which claims are made and bound.
 for part in "${simulated[@]}"; do
 	NODES=0 CONTROLLER_MANAGER_FLAGS="--kube-api-qps=1000 --kube-api-burst=1000
 		--controllers=*,-node-lifecycle-controller,-endpoints-controller,-endpointslice-controller" measure "$part"

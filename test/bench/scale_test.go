@@ -52,6 +52,8 @@ func (s *scale) add(name string, sample float64) {
 }
 
 // converge starts the controller on pods that all wait for it, so that the time to create them does not count.
+// The time is nearly all the API server's. Kubernetes 1.34 counts all cluster IPs whenever it assigns one (in ipallocator.Used),
+// so its work grows with the square of the number of Services. That keeps the larger sizes out of the short run.
 func (s *scale) converge() *scale {
 	var start time.Time
 	apiBefore := cpuOfPrograms(s.Space, apiPrograms)
@@ -139,7 +141,7 @@ func (s *scale) freeze() {
 }
 
 // restart counts writes at rest and across restarts, and times a pod that arrives as the controller begins its
-// pass over everything.
+// pass over everything. The figure for memory is the highest peak, so it covers these restarts too.
 func (s *scale) restart() *scale {
 	probes, probe := s.prober()
 	const samples = 5

@@ -19,6 +19,7 @@ import (
 )
 
 // startRounds must be many, since kubelet's own timers spread the samples over a fifth of their size.
+// Even so, the 95th percentile rests on the few slowest, and is noisy.
 const startRounds = 41
 
 // BenchmarkStartInline times single pods with an inline volume, from their creation to their first instruction.

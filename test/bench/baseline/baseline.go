@@ -27,7 +27,8 @@ var (
 	// Floor does no work: what a pod takes with it is Kubernetes' own time.
 	Floor = Driver{Name: "floor.bench.test", qps: -1}
 	// Retry is a model of a driver that leaves waiting to kubelet's backoff. Its publish fails the first time, and
-	// until the address exists. Its provisioner has external-provisioner's default rate limit.
+	// until the address exists. Its provisioner has external-provisioner's default rate limit. It imitates what the
+	// source and the defaults of Stackable's listener-operator describe. That operator was not itself measured.
 	Retry = Driver{Name: "retry.bench.test", retries: true, qps: 5}
 )
 

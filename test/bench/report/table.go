@@ -85,7 +85,7 @@ func (r row) cells() []string {
 	if r.Ratio != nil {
 		ratio = fmt.Sprintf("%.2f", *r.Ratio)
 	}
-	if r.Noise.holds(1) {
+	if r.Noise.holds(1) { // Another run might as well find the baseline on the other side.
 		ratio += ", within the noise"
 	}
 	if r.Target != nil {
