@@ -73,7 +73,7 @@ func BenchmarkFailover(b *testing.B) {
 }
 
 // BenchmarkOutage creates a pod of ours and a plain one on each node, as soon as the API server is back from two minutes away.
-// Kubernetes itself may need over a minute to start the plain pod, and a shorter delay of ours does not show.
+// Kubernetes itself may need over a minute to start the plain pod, which hides any shorter delay of ours. The audit log shows it.
 func BenchmarkOutage(b *testing.B) {
 	s, figures := onRealNodes(b), report.Figures{}
 	for round := range shrunk(3) {
