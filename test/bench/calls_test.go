@@ -13,14 +13,14 @@ import (
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
-// BenchmarkCalls counts the API calls for one new volume by class.
+// BenchmarkCalls counts the API calls for one new volume by class. The report takes the higher of the two shapes.
 func BenchmarkCalls(b *testing.B) {
 	s := onRealNodes(b)
 	s.Create(newPod("warm-up", ours.inline(nodePort))) // The controller's own start is over once it has served a pod.
 	s.AwaitPod("warm-up")
 	s.AwaitListener("warm-up-listener", v1alpha1.ReasonReady)
 	figures := report.Figures{}
-	for _, shape := range shapes {
+	for _, shape := range []shape{inline, ephemeral} {
 		calls := callsDuring(b, func() {
 			s.Create(newPod(shape.label, shape.volume(ours, nodePort)))
 			s.AwaitPod(shape.label)
