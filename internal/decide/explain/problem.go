@@ -117,3 +117,15 @@ func List(names []string) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// Warnings collects an object's warnings. An object has at most one problem, but may have many warnings.
+type Warnings []*Problem
+
+// Add adds those warnings that are not nil.
+func (w *Warnings) Add(warnings ...*Problem) {
+	for _, found := range warnings {
+		if found != nil {
+			*w = append(*w, found)
+		}
+	}
+}

@@ -114,3 +114,11 @@ func fromMessage(reason, message string) *Problem {
 	waits := strings.HasPrefix(reason, "Waiting") || reason == v1alpha1.ReasonPodTerminating
 	return &Problem{Reason: reason, Cause: message, NeedsPerson: !waits}
 }
+
+// ReadyReason returns the reason of the condition Ready, or "Unknown".
+func ReadyReason(conditions []metav1.Condition) string {
+	if ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady); ready != nil {
+		return ready.Reason
+	}
+	return "Unknown"
+}

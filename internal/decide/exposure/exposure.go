@@ -6,12 +6,9 @@ package exposure
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/portlist"
-	"github.com/listener-csi/listener-csi/internal/decide/userinput"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -32,31 +29,6 @@ type Exposure struct {
 	ports  []v1alpha1.ListenerPort
 	routed routed                // set only by the ways that have a route
 	shared *v1alpha1.SharedPorts // used only if the way is Shared
-}
-
-// ClassName returns the name of a Listener's class.
-func ClassName(l *v1alpha1.Listener) string {
-	return userinput.Normalize(l.Spec.ClassName)
-}
-
-// ClassNotFound explains a class name that is not among those that exist.
-func ClassNotFound(name string, existing []string) *explain.Problem {
-	p := ClassMissing(name)
-	if len(existing) == 0 {
-		p.Cause += "; the cluster has none"
-		return p.WithFix("create one, or install with a preset")
-	}
-	p.Cause += "; the cluster has " + explain.List(slices.Sorted(slices.Values(existing)))
-	return p
-}
-
-// ClassMissing is ClassNotFound for a caller who cannot tell which classes exist.
-func ClassMissing(name string) *explain.Problem {
-	if name == "" {
-		return explain.Broken(v1alpha1.ReasonClassNotFound, explain.Class(""), "spec.className is not set").WithFix("set it")
-	}
-	return explain.Broken(v1alpha1.ReasonClassNotFound, explain.Class(fmt.Sprintf("%.253s", name)), "ListenerClass %.253q does not exist", name).
-		WithFix("correct the name, or create the class")
 }
 
 // New checks that class can expose l.

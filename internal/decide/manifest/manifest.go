@@ -46,3 +46,12 @@ func (m *Of[Spec]) Stamp() {
 	hash := sha256.Sum256(body)
 	m.Metadata.WithAnnotations(map[string]string{v1alpha1.AnnotationAppliedHash: fmt.Sprintf("%x", hash[:8])})
 }
+
+// Digest stands for some content, so that it can be recognised without being kept.
+type Digest [sha256.Size]byte
+
+// DigestOf returns the digest of an API object, or of a part of one.
+func DigestOf[T any](content T) Digest {
+	body, _ := json.Marshal(content) // API types and strings always encode.
+	return sha256.Sum256(body)
+}

@@ -6,9 +6,11 @@ package ownership
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -90,4 +92,35 @@ func IsChild(object metav1.Object) bool {
 // OlderFirst orders objects that want the same thing. Ages are in whole seconds, so the names settle a tie.
 func OlderFirst[T metav1.Object](a, b T) int {
 	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+}
+
+// PodReference names a pod as an owner.
+func PodReference(pod *corev1.Pod) metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}
+}
+
+// VolumeReference names a PersistentVolume as an owner.
+func VolumeReference(pv *corev1.PersistentVolume) metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: "v1", Kind: "PersistentVolume", Name: pv.Name, UID: pv.UID}
+}
+
+// ClaimReference names a claim as an owner.
+func ClaimReference(claim *corev1.PersistentVolumeClaim) metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Name: claim.Name, UID: claim.UID}
+}
+
+// toolLabels start the keys of the labels by which a tool finds the objects that it has applied. Such a tool deletes an
+// object that has its label and is not in its files.
+var toolLabels = []string{
+	"applyset.kubernetes.io/", "argocd.argoproj.io/", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/",
+	"kapp.k14s.io/", "objectset.rio.cattle.io/", "tanka.dev/", "qbec.io/", "kubecfg.ksonnet.io/",
+}
+
+// Inheritable returns those of an object's labels that are handed down to the objects which we make for it.
+func Inheritable(labels map[string]string) map[string]string {
+	labels = maps.Clone(labels)
+	maps.DeleteFunc(labels, func(key, _ string) bool {
+		return slices.ContainsFunc(toolLabels, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	})
+	return labels
 }

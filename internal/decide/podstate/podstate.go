@@ -3,8 +3,13 @@ package podstate
 
 import (
 	"slices"
+	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
 // Started reports whether a pod may have read its volumes. A pod gets its IP only after they are mounted. A pod on the
@@ -41,4 +46,41 @@ func Condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodConditio
 		}
 	}
 	return corev1.PodCondition{}
+}
+
+// MountedListeners returns the values of a pod's mount labels.
+func MountedListeners(pod *corev1.Pod) []string {
+	var names []string
+	for key, value := range pod.Labels {
+		if strings.HasPrefix(key, v1alpha1.MountLabelPrefix) {
+			names = append(names, value)
+		}
+	}
+	return names
+}
+
+// HasMountLabel reports whether a pod has joined a Listener.
+func HasMountLabel(pod *corev1.Pod, l *v1alpha1.Listener) bool {
+	_, labelled := pod.Labels[v1alpha1.MountLabel(l.UID)]
+	return labelled
+}
+
+// Workload names the controller of a pod, or is empty. The ReplicaSets of one Deployment count as one workload.
+func Workload(pod *corev1.Pod) string {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil {
+		return ""
+	}
+	return pod.Namespace + "/" + owner.Kind + "/" + strings.TrimSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
+}
+
+// IsPlugin reports whether a pod is our node plugin, by whether it mounts the host directory of the plugin's socket.
+// Labels would not be proof, because anybody can put them on a pod.
+func IsPlugin(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, IsPluginDir)
+}
+
+// IsPluginDir reports whether a volume is the host directory of our node plugin's socket.
+func IsPluginDir(v corev1.Volume) bool {
+	return v.HostPath != nil && strings.HasSuffix(strings.TrimSuffix(v.HostPath.Path, "/"), "/plugins/"+v1alpha1.DriverName)
 }

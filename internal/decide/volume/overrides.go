@@ -178,3 +178,13 @@ func (o Options) sameListener(other Options) bool {
 	return o.Class == other.Class && o.Name == other.Name && o.samePort == other.samePort && maps.Equal(o.nodePorts, other.nodePorts) &&
 		slices.Equal(slices.Sorted(slices.Values(o.ports)), slices.Sorted(slices.Values(other.ports)))
 }
+
+// OwnAttributes returns those options of a pod's volume that the pod itself holds: its overrides, and the attributes of
+// an inline volume.
+func OwnAttributes(pod *corev1.Pod, v corev1.Volume) map[string]string {
+	var attributes map[string]string
+	if IsInline(v) {
+		attributes = v.CSI.VolumeAttributes
+	}
+	return OverridesOf(pod, v.Name).Apply(attributes)
+}

@@ -109,3 +109,16 @@ func Reclaimable(pv *corev1.PersistentVolume) bool {
 func IsListenerVolume(pv *corev1.PersistentVolume) bool {
 	return pv.Spec.CSI != nil && pv.Spec.CSI.Driver == v1alpha1.DriverName
 }
+
+// AttributesOf returns the options that decide a claim's class or Listener: those of its volume, once it has one.
+func AttributesOf(claim *corev1.PersistentVolumeClaim, pv *corev1.PersistentVolume) map[string]string {
+	if pv == nil {
+		return claim.Annotations
+	}
+	return pv.Spec.CSI.VolumeAttributes
+}
+
+// IsRestored reports whether a claim names a volume that was not made for its UID, as one from a backup does.
+func IsRestored(claim *corev1.PersistentVolumeClaim) bool {
+	return claim.Spec.VolumeName != "" && claim.Spec.VolumeName != "pvc-"+string(claim.UID)
+}
