@@ -5,12 +5,14 @@
 package address
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
@@ -38,15 +40,12 @@ func TypeOf(address string) v1alpha1.AddressType {
 // KeepOrder returns the addresses of current without duplicates. Those that are also in previous come first, in the
 // order that they have there. Servers use the first address, so it must stay first for as long as it is valid.
 func KeepOrder(previous, current []string) []string {
-	left := make(map[string]bool, len(current))
-	for _, address := range current {
-		left[address] = true
-	}
+	left := sets.New(current...)
 	var ordered []string
 	for _, address := range slices.Concat(previous, current) {
-		if left[address] {
+		if left.Has(address) {
 			ordered = append(ordered, address)
-			delete(left, address)
+			left.Delete(address)
 		}
 	}
 	return ordered
@@ -82,9 +81,7 @@ func first(candidates []string, families []corev1.IPFamily) (string, error) {
 		if err == nil {
 			return candidate, nil
 		}
-		if refusal == nil {
-			refusal = err
-		}
+		refusal = cmp.Or(refusal, err)
 	}
 	return "", refusal
 }

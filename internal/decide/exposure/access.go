@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	kjson "sigs.k8s.io/json"
 
@@ -113,7 +114,7 @@ func accessOfService(service *corev1.Service) access {
 // overlaid returns a with all that top asks for laid over it.
 func (a access) overlaid(top access) access {
 	a.serviceType, a.nodePorts, a.balancerClass = cmp.Or(top.serviceType, a.serviceType), cmp.Or(top.nodePorts, a.nodePorts), cmp.Or(top.balancerClass, a.balancerClass)
-	a.fixedNodePorts, a.annotations = slices.Concat(a.fixedNodePorts, top.fixedNodePorts), mergedMaps(a.annotations, top.annotations)
+	a.fixedNodePorts, a.annotations = slices.Concat(a.fixedNodePorts, top.fixedNodePorts), labels.Merge(a.annotations, top.annotations)
 	a.garbled = a.garbled || top.garbled
 	if top.hasRanges {
 		a.hasRanges, a.ranges = true, top.ranges
@@ -136,15 +137,8 @@ func (a access) narrowed(top access) access {
 	if a.opensNodePorts() {
 		a.nodePorts, a.fixedNodePorts = top.nodePorts, slices.Concat(a.fixedNodePorts, top.fixedNodePorts)
 	}
-	a.annotations = mergedMaps(top.annotations, a.annotations)
+	a.annotations = labels.Merge(top.annotations, a.annotations)
 	return a
-}
-
-func mergedMaps(bottom, top map[string]string) map[string]string {
-	merged := map[string]string{}
-	maps.Copy(merged, bottom)
-	maps.Copy(merged, top)
-	return merged
 }
 
 // admitted returns the source ranges, and whether there are any. Clouds read an annotation if the spec has none.

@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
@@ -27,7 +28,7 @@ func IsClosed(service *corev1.Service) bool {
 func SetClosed(service *corev1.Service, closed bool) {
 	service.Spec.Selector = openSelector(service)
 	if closed {
-		service.Spec.Selector = mergedMaps(service.Spec.Selector, map[string]string{ClosedLabel: closedValue})
+		service.Spec.Selector = labels.Merge(service.Spec.Selector, map[string]string{ClosedLabel: closedValue})
 	}
 }
 

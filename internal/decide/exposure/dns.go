@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/pkg/address"
@@ -84,21 +85,16 @@ func (e *Exposure) newNames(hosts []string, service *corev1.Service, entries []v
 	if !e.class.WaitForDNS {
 		return nil
 	}
-	settled := map[string]bool{}
-	for _, a := range e.listener.Status.IngressAddresses {
-		settled[a.Address] = true
-	}
+	settled := sets.New(Hosts(e.listener.Status.IngressAddresses)...)
 	for _, entry := range entries {
-		for _, a := range entry.IngressAddresses {
-			settled[a.Address] = true
-		}
+		settled.Insert(Hosts(entry.IngressAddresses)...)
 	}
 	if service != nil && service.Spec.ClusterIP == corev1.ClusterIPNone {
 		// The name of a headless Service resolves only once a pod runs, and the pod would wait for the name.
-		settled[address.InCluster(service, e.class, e.settings.ClusterDomain)[0]] = true
+		settled.Insert(address.InCluster(service, e.class, e.settings.ClusterDomain)[0])
 	}
 	return slices.DeleteFunc(address.KeepOrder(nil, hosts), func(host string) bool {
-		return settled[host] || address.TypeOf(host) == v1alpha1.AddressTypeIP
+		return settled.Has(host) || address.TypeOf(host) == v1alpha1.AddressTypeIP
 	})
 }
 

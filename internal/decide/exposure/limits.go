@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
@@ -130,7 +131,7 @@ func (l *Limits) tightenBalancer(a access, service *corev1.Service) {
 	}
 	for _, key := range a.restrictingKeys() {
 		if _, has := service.Annotations[key]; (!has || !a.garbled) && !slices.Contains(l.contestedKeys(service), key) {
-			service.Annotations = mergedMaps(service.Annotations, map[string]string{key: a.annotations[key]})
+			service.Annotations = labels.Merge(service.Annotations, map[string]string{key: a.annotations[key]})
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
@@ -159,8 +160,5 @@ func childManifest[Spec any](l *v1alpha1.Listener, kind metav1.TypeMeta, spec Sp
 
 // selector returns the labels of the pods that a Listener's Service sends traffic to.
 func selector(l *v1alpha1.Listener) map[string]string {
-	labels := map[string]string{}
-	maps.Copy(labels, l.Spec.ExtraPodSelectorLabels)
-	labels[v1alpha1.MountLabel(l.UID)] = v1alpha1.LabelValue(l.Name)
-	return labels
+	return labels.Merge(l.Spec.ExtraPodSelectorLabels, labels.Set{v1alpha1.MountLabel(l.UID): v1alpha1.LabelValue(l.Name)})
 }

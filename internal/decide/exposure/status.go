@@ -32,9 +32,8 @@ func (e *Exposure) Status(o Observed, problem *explain.Problem, now metav1.Time)
 		return StalledStatus(e.listener, problem, now), problem
 	}
 	status := *e.listener.Status.DeepCopy()
-	status.Type, status.ServiceName, status.PortSummary = string(e.way.Kind), "", ""
-	status.SharedLoadBalancer = nil
-	status.IngressAddresses = []v1alpha1.IngressAddress{}
+	status.Type, status.ServiceName, status.SharedLoadBalancer = string(e.way.Kind), "", nil
+	Withdraw(&status)
 	e.way.recordPorts(e, &status, o.Service)
 	problem = cmp.Or(problem, e.ignoredOverrides())
 	if o.Service != nil {

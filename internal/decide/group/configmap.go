@@ -85,9 +85,7 @@ func fillAll(g *v1alpha1.ListenerGroup, members []v1alpha1.GroupMember, last map
 			data[key] = volumecontent.WithoutLost(lastText, listed, members)
 		}
 		room -= len(data[key])
-		if problem == nil {
-			problem = fault.In("spec.configMap.data[%.100q]", typed).At(explain.ConfigMap(ConfigMapName(g)))
-		}
+		problem = cmp.Or(problem, fault.In("spec.configMap.data[%.100q]", typed).At(explain.ConfigMap(ConfigMapName(g))))
 	}
 	return data, problem
 }

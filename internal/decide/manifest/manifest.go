@@ -42,8 +42,7 @@ func (m *Of[Spec]) Meta() (kind string, metadata *metav1ac.ObjectMetaApplyConfig
 
 // Stamp implements Manifest.
 func (m *Of[Spec]) Stamp() {
-	body, _ := json.Marshal(m) // API types always encode.
-	hash := sha256.Sum256(body)
+	hash := DigestOf(m)
 	m.Metadata.WithAnnotations(map[string]string{v1alpha1.AnnotationAppliedHash: fmt.Sprintf("%x", hash[:8])})
 }
 

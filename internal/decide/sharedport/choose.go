@@ -5,6 +5,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Shortage says why a Listener cannot have a number for each of its needs.
@@ -132,16 +134,14 @@ func (c *chooser) balancers(kept []Assignment) []string {
 	if len(kept) > 0 {
 		return []string{kept[0].Balancer}
 	}
+	inUse := sets.KeySet(c.Open)
+	for _, a := range c.Assigned {
+		inUse.Insert(a.Balancer)
+	}
 	indexes := map[int]bool{}
-	note := func(balancer string) {
+	for balancer := range inUse {
 		_, index := PoolOf(balancer)
 		indexes[index] = true
-	}
-	for balancer := range c.Open {
-		note(balancer)
-	}
-	for _, a := range c.Assigned {
-		note(a.Balancer)
 	}
 	var balancers []string
 	for _, index := range slices.Sorted(maps.Keys(indexes)) {

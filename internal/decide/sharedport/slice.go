@@ -66,7 +66,7 @@ func SlicesOf(pod *corev1.Pod, backends []Backend) []*discoveryv1.EndpointSlice 
 
 // selects checks the namespace too, because that keeps our right to write EndpointSlices from being a way into another.
 func (b Backend) selects(pod *corev1.Pod) bool {
-	_, joined := pod.Labels[v1alpha1.MountLabel(b.Listener.UID)]
+	joined := podstate.HasMountLabel(pod, b.Listener)
 	return joined && pod.Namespace == b.Listener.Namespace && !podstate.Finished(pod) && IsBalancer(b.Balancer) &&
 		labels.ValidatedSetSelector(b.Service.Spec.Selector).Matches(labels.Set(pod.Labels))
 }

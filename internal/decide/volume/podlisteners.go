@@ -13,6 +13,7 @@ import (
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
+	"github.com/listener-csi/listener-csi/internal/decide/ownership"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -21,7 +22,7 @@ func PodListeners(pod *corev1.Pod, live *v1alpha1.PodListeners, spec v1alpha1.Po
 	want := live.DeepCopy()
 	if live.UID == "" {
 		want.Name, want.Namespace = v1alpha1.PodListenersName(pod.UID), pod.Namespace
-		want.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}}
+		want.OwnerReferences = []metav1.OwnerReference{ownership.PodReference(pod)}
 	}
 	if pod.Spec.NodeName != "" {
 		metav1.SetMetaDataLabel(&want.ObjectMeta, v1alpha1.LabelNode, v1alpha1.LabelValue(pod.Spec.NodeName))

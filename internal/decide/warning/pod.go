@@ -79,10 +79,8 @@ func MistypedOverrides(pod *corev1.Pod, volumes []string) []*explain.Problem {
 
 // OfClaim finds what is amiss with a claim's options. attributes are those of its volume, or its own annotations while it has none.
 func OfClaim(claim *corev1.PersistentVolumeClaim, attributes map[string]string) []*explain.Problem {
-	warnings := MistypedOptions(claim.Annotations, explain.Claim(claim.Name))
-	if edited := editedTarget(claim, attributes); edited != nil {
-		warnings = append(warnings, edited)
-	}
+	warnings := explain.Warnings(MistypedOptions(claim.Annotations, explain.Claim(claim.Name)))
+	warnings.Add(editedTarget(claim, attributes))
 	return warnings
 }
 
