@@ -198,7 +198,7 @@ func (e *Exposure) widening(class, asked access) *explain.Problem {
 	default:
 		return nil
 	}
-	return badOverride("objectOverrides may not %s, because ListenerClass %q allows only overrides that let nobody new in", what, e.className()).
+	return badOverride("objectOverrides may not %s, because ListenerClass %q allows only overrides that let nobody new in", what, e.className).
 		WithFix("remove that override, use another class, or have an administrator set allowOverrides: Any in the class").At(e.theListener())
 }
 

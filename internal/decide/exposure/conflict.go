@@ -98,10 +98,10 @@ func (e *Exposure) AboutToPublish(s Stake, ofClass []*v1alpha1.Listener) []*v1al
 // mustClose means that the Listener's objects would attract the holder's clients, through a route or a DNS record.
 func (e *Exposure) Conflict(s Stake) (problem *explain.Problem, mustClose bool) {
 	problem = explain.Broken(v1alpha1.ReasonEndpointConflict, e.theClass(), "%s is taken by a Listener that had it first, so it is not published", s.Key).
-		WithFix("give the host name in ListenerClass %q a {namespace}, or choose another name or port", e.className())
+		WithFix("give the host name in ListenerClass %q a {namespace}, or choose another name or port", e.className)
 	if !s.IsEndpoint() {
 		problem = explain.Broken(v1alpha1.ReasonEndpointConflict, e.theClass(), "%s can lead to only one load balancer, and another had it first, so it is not published", s.host).
-			WithFix("give advertisedHost in ListenerClass %q a {namespace}, and a {listener} if a namespace has several load balancers", e.className())
+			WithFix("give advertisedHost in ListenerClass %q a {namespace}, and a {listener} if a namespace has several load balancers", e.className)
 	}
 	namesHost := func(value string) bool { return strings.Contains(strings.ToLower(value), s.host) }
 	return problem, e.way.RouteAPI != nil || slices.ContainsFunc(slices.Collect(maps.Values(e.limits().applied.annotations)), namesHost)

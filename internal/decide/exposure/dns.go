@@ -111,5 +111,5 @@ func (e *Exposure) waitingForDNS(pending []string, lookups Lookups) *explain.Pro
 		problem.Cause += ". Also waiting for " + explain.List(pending[1:])
 	}
 	return problem.WithFix("if this lasts, create its DNS record or check what should, such as the load balancer or ExternalDNS; "+
-		"to publish the name at once, remove waitForDNS from ListenerClass %q", e.className())
+		"to publish the name at once, remove waitForDNS from ListenerClass %q", e.className)
 }

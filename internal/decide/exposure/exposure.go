@@ -20,10 +20,10 @@ type Settings struct {
 
 // Exposure is a Listener and its class, checked against each other.
 type Exposure struct {
-	listener    *v1alpha1.Listener
-	class       *v1alpha1.ListenerClassSpec
-	nameOfClass string
-	settings    Settings
+	listener  *v1alpha1.Listener
+	class     *v1alpha1.ListenerClassSpec
+	className string
+	settings  Settings
 
 	way    *Way
 	ports  []v1alpha1.ListenerPort
@@ -51,7 +51,7 @@ func New(l *v1alpha1.Listener, class *v1alpha1.ListenerClass, settings Settings)
 
 func unchecked(l *v1alpha1.Listener, class *v1alpha1.ListenerClass, settings Settings) *Exposure {
 	return &Exposure{
-		listener: l, class: &class.Spec, nameOfClass: cmp.Or(class.Name, ClassName(l)), settings: settings,
+		listener: l, class: &class.Spec, className: cmp.Or(class.Name, ClassName(l)), settings: settings,
 		way: WayOf(class), shared: l.Status.SharedLoadBalancer,
 	}
 }
@@ -59,15 +59,14 @@ func unchecked(l *v1alpha1.Listener, class *v1alpha1.ListenerClass, settings Set
 // Way returns the way in that the class has chosen.
 func (e *Exposure) Way() *Way { return e.way }
 
-func (e *Exposure) className() string   { return e.nameOfClass }
 func (e *Exposure) serviceName() string { return v1alpha1.ServiceName(e.listener.Name) }
 
 // These name the object at fault in a problem.
 func (e *Exposure) theListener() explain.Object { return explain.Listener(e.listener.Name) }
-func (e *Exposure) theClass() explain.Object    { return explain.Class(e.className()) }
+func (e *Exposure) theClass() explain.Object    { return explain.Class(e.className) }
 func (e *Exposure) theService() explain.Object  { return explain.Service(e.serviceName()) }
 
 // inClassField says that a problem is with a field of the class.
 func (e *Exposure) inClassField(field string, problem *explain.Problem) *explain.Problem {
-	return problem.In("%s of ListenerClass %q", field, e.className()).At(e.theClass())
+	return problem.In("%s of ListenerClass %q", field, e.className).At(e.theClass())
 }

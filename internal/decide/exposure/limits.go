@@ -93,7 +93,7 @@ func comingFamilies(spec *serviceSpec, live *corev1.Service) []corev1.IPFamily {
 func (l *Limits) Tighten(service *corev1.Service) {
 	a, spec := l.applied, &service.Spec
 	if sharedport.IsBalancer(service) {
-		if pool, _ := sharedport.PoolOf(service.Name); !l.e.way.Shared || pool != sharedport.PoolName(l.e.className()) {
+		if pool, _ := sharedport.PoolOf(service.Name); !l.e.way.Shared || pool != sharedport.PoolName(l.e.className) {
 			return // It follows another class.
 		}
 		a = l.class
@@ -216,5 +216,5 @@ func (l *Limits) JudgeRoute(api *API, route Object) *explain.Problem {
 
 func (l *Limits) beyond(object explain.Object, excess string) *explain.Problem {
 	return explain.Broken(v1alpha1.ReasonFieldOverridden, object, "%s %q %s", object.Kind, object.Name, excess).
-		WithFix("find the webhook or controller that changes it, and exempt it there, or ask for the same in ListenerClass %q", l.e.className())
+		WithFix("find the webhook or controller that changes it, and exempt it there, or ask for the same in ListenerClass %q", l.e.className)
 }

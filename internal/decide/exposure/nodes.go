@@ -20,7 +20,7 @@ func (e *Exposure) nodeHost(node *corev1.Node, service *corev1.Service) (string,
 	host, err := address.OfNode(node, e.class, service)
 	if err != nil {
 		return "", explain.Broken(v1alpha1.ReasonInvalidAddress, explain.Node(node.Name), "Node %q has no usable address: %v", node.Name, err).
-			WithFix("mend the Node, or set nodeAddress in ListenerClass %q", e.className())
+			WithFix("mend the Node, or set nodeAddress in ListenerClass %q", e.className)
 	}
 	return host, nil
 }

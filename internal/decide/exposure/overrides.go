@@ -98,7 +98,7 @@ func (e *Exposure) ignoredOverrides() *explain.Problem {
 	}
 	who := "this cluster has turned it off (allowObjectOverrides)"
 	if e.settings.AllowObjectOverrides {
-		who = fmt.Sprintf("ListenerClass %q has allowOverrides: None", e.className())
+		who = fmt.Sprintf("ListenerClass %q has allowOverrides: None", e.className)
 	}
 	return badOverride("objectOverrides is ignored, because %s", who).WithFix("remove it, and ask for a ListenerClass that does the job").At(e.theListener())
 }

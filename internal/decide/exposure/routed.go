@@ -126,10 +126,10 @@ func (e *Exposure) chooseRoutedPort(field, wanted string) *explain.Problem {
 		return e.noPorts()
 	case len(fitting) != 1 && wanted != "":
 		return explain.Broken(v1alpha1.ReasonInvalidPorts, e.theListener(), "%s of ListenerClass %q asks for the TCP port %q, and the Listener has %s",
-			field, e.className(), wanted, explain.List(all)).WithFix("rename a port, or use another class")
+			field, e.className, wanted, explain.List(all)).WithFix("rename a port, or use another class")
 	case len(fitting) != 1:
 		return explain.Broken(v1alpha1.ReasonInvalidPorts, e.theListener(), "a %s carries one TCP port, and the Listener has %s", e.way.Kind, explain.List(all)).
-			WithFix("expose only one (volume option \"ports\"), or set %s in ListenerClass %q", field, e.className())
+			WithFix("expose only one (volume option \"ports\"), or set %s in ListenerClass %q", field, e.className)
 	}
 	e.routed.port = fitting[0]
 	return nil

@@ -19,12 +19,12 @@ func (e *Exposure) checkSamePort() *explain.Problem {
 	}
 	if e.way.RouteAPI != nil {
 		return explain.Broken(v1alpha1.ReasonSamePortUnavailable, e.theListener(), "same-port cannot work through a %s, whose port is the router's", e.way.Kind).
-			WithFix("drop same-port, or use a class other than %q", e.className())
+			WithFix("drop same-port, or use a class other than %q", e.className)
 	}
 	for _, p := range e.ports {
 		if _, replaced := advertisedPort(e.class, p.Name); replaced {
 			return explain.Broken(v1alpha1.ReasonSamePortUnavailable, e.theListener(),
-				"same-port cannot work for port %q, which advertisedPorts of ListenerClass %q renumbers", p.Name, e.className()).WithFix("drop one of the two")
+				"same-port cannot work for port %q, which advertisedPorts of ListenerClass %q renumbers", p.Name, e.className).WithFix("drop one of the two")
 		}
 	}
 	return nil

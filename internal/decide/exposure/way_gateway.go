@@ -135,11 +135,11 @@ func refuseSpec[Spec any](_ *Spec, patch Spec) *explain.Problem {
 func (gatewayRules) findEndpoints(e *Exposure, o Observed) endpoints {
 	gateway, exists := o.Parent.(*gatewayv1.Gateway)
 	if !exists {
-		return endpoints{noTraffic: e.gatewayUnfit("does not exist").WithFix("create it, or correct gateway.parentRef in ListenerClass %q", e.className())}
+		return endpoints{noTraffic: e.gatewayUnfit("does not exist").WithFix("create it, or correct gateway.parentRef in ListenerClass %q", e.className)}
 	}
 	choice, err := gatewayport.Choose(gateway, e.gatewayRoute())
 	if err != nil {
-		return endpoints{noTraffic: e.gatewayUnfit("does not fit: %v", err).WithFix("change its listeners, or correct gateway in ListenerClass %q", e.className())}
+		return endpoints{noTraffic: e.gatewayUnfit("does not fit: %v", err).WithFix("change its listeners, or correct gateway in ListenerClass %q", e.className)}
 	}
 	notAccepted := explain.Waiting(v1alpha1.ReasonWaitingForRoute, e.theRoute(), "Gateway %q has not accepted %s %q yet", e.Parent(), e.way.Kind, e.serviceName()).
 		WithFix("if this lasts, check that the Gateway's controller is running")
@@ -185,7 +185,7 @@ func (e *Exposure) gatewayPorts(choice gatewayport.Choice) (map[string]int32, *e
 	}
 	if len(choice.Undecided) > 0 {
 		return ports, e.gatewayUnfit("admits routes by the labels of their namespace, so the controller cannot tell which of its listeners %s serves namespace %q",
-			explain.List(choice.Undecided), e.listener.Namespace).WithFix("name that one in gateway.parentRef.sectionName of ListenerClass %q", e.className())
+			explain.List(choice.Undecided), e.listener.Namespace).WithFix("name that one in gateway.parentRef.sectionName of ListenerClass %q", e.className)
 	}
 	return ports, nil
 }
@@ -198,7 +198,7 @@ func (e *Exposure) gatewayUnfit(format string, args ...any) *explain.Problem {
 func (e *Exposure) gatewayRejected(choice gatewayport.Choice, why error) *explain.Problem {
 	if choice.Excluded != "" {
 		return explain.Broken(v1alpha1.ReasonRouteRejected, e.theRoute(), "%s %q was rejected: %v, and %s", e.way.Kind, e.serviceName(), why, choice.Excluded).
-			WithFix("widen allowedRoutes of Gateway %q, or correct gateway in ListenerClass %q", e.Parent(), e.className())
+			WithFix("widen allowedRoutes of Gateway %q, or correct gateway in ListenerClass %q", e.Parent(), e.className)
 	}
 	return explain.Broken(v1alpha1.ReasonRouteRejected, e.theRoute(), "%s %q was rejected: %v", e.way.Kind, e.serviceName(), why).
 		WithFix("check allowedRoutes and the listeners of Gateway %q", e.Parent())

@@ -115,7 +115,7 @@ func (e *Exposure) hostAddress(at Placement, service *corev1.Service) (v1alpha1.
 		case i < 0:
 			boundElsewhere = explain.Broken(v1alpha1.ReasonInvalidPorts, explain.Pod(at.Pod.Name),
 				"port %q of pod %q has the hostIP %s, so it does not answer at the node's address %s", name, at.Pod.Name, mappings[0].HostIP, host).
-				WithFix("remove hostIP, or choose that address with nodeAddress in ListenerClass %q", e.className())
+				WithFix("remove hostIP, or choose that address with nodeAddress in ListenerClass %q", e.className)
 		case e.listener.Spec.SamePort && mappings[i].HostPort != mappings[i].ContainerPort:
 			return v1alpha1.IngressAddress{}, explain.Broken(v1alpha1.ReasonSamePortUnavailable, explain.Pod(at.Pod.Name),
 				"same-port cannot work for port %q of pod %q, which has the containerPort %d and the hostPort %d", name, at.Pod.Name, mappings[i].ContainerPort, mappings[i].HostPort).
@@ -132,7 +132,7 @@ func (e *Exposure) hostAddress(at Placement, service *corev1.Service) (v1alpha1.
 
 func (e *Exposure) noHostPort(pod *corev1.Pod, ports []string) *explain.Problem {
 	return explain.Broken(v1alpha1.ReasonInvalidPorts, explain.Pod(pod.Name),
-		"ListenerClass %q publishes host ports, and pod %q has no hostPort for %s", e.className(), pod.Name, explain.List(ports)).
+		"ListenerClass %q publishes host ports, and pod %q has no hostPort for %s", e.className, pod.Name, explain.List(ports)).
 		WithFix("give such a port in spec.containers a hostPort, or set hostNetwork: true, and make the pod again; or use another class")
 }
 
@@ -187,7 +187,7 @@ func mayAnswerAt(hostIP, host string, node *corev1.Node) bool {
 // fitEntry gives a pod the address of its own node, with its own ports.
 func (hostPortRules) fitEntry(e *Exposure, entry *v1alpha1.PodListener, service *corev1.Service, at Placement) (bool, *explain.Problem) {
 	if at.Pod == nil {
-		return false, explain.Broken(v1alpha1.ReasonInvalidPorts, e.theClass(), "ListenerClass %q publishes the host ports of each pod, and the pod is not known", e.className()).
+		return false, explain.Broken(v1alpha1.ReasonInvalidPorts, e.theClass(), "ListenerClass %q publishes the host ports of each pod, and the pod is not known", e.className).
 			WithFix("read the entry from the pod's PodListeners")
 	}
 	own, problem := e.hostAddress(at, service)

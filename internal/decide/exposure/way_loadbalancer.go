@@ -60,9 +60,9 @@ func (e *Exposure) balancerEndpoints(service *corev1.Service, ports map[string]i
 	switch {
 	case err != nil:
 		found.noHost = explain.Broken(v1alpha1.ReasonInvalidAddress, explain.Service(service.Name), "the load balancer of Service %q has no usable address: %v", service.Name, err).
-			WithFix("mend the load balancer, or set advertisedHost in ListenerClass %q", e.className())
+			WithFix("mend the load balancer, or set advertisedHost in ListenerClass %q", e.className)
 	case len(hosts) == 0:
-		found.noHost = waitingForBalancer(service, e.className())
+		found.noHost = waitingForBalancer(service, e.className)
 	}
 	return found
 }

@@ -37,7 +37,7 @@ func (nodePortRules) shapeService(e *Exposure, spec *serviceSpec) {
 func (nodePortRules) finishService(e *Exposure, spec *serviceSpec, live *corev1.Service, promises Promises) *explain.Problem {
 	if *spec.Type == corev1.ServiceTypeClusterIP {
 		return explain.Broken(v1alpha1.ReasonInvalidOverrides, e.theListener(),
-			"an override sets spec.type to ClusterIP, which leaves the NodePort class %q no port to publish", e.className()).
+			"an override sets spec.type to ClusterIP, which leaves the NodePort class %q no port to publish", e.className).
 			WithFix("remove it, or use another class")
 	}
 	if problem := e.settleNodePorts(spec, live, promises); problem != nil || !e.listener.Spec.SamePort {

@@ -142,5 +142,5 @@ func (e *Exposure) routeRejected(live *route.Route, why error) *explain.Problem 
 	if e.routed.host == "" && live.Spec.Host != "" {
 		return rejected.WithFix("its host %q does not come from the class, so delete the Route to have it made anew without it", live.Spec.Host)
 	}
-	return rejected.WithFix("mend that, or change openshiftRoute in ListenerClass %q", e.className())
+	return rejected.WithFix("mend that, or change openshiftRoute in ListenerClass %q", e.className)
 }

@@ -39,7 +39,7 @@ func (sharedLoadBalancerRules) check(e *Exposure) *explain.Problem {
 	if len(e.ports) == 0 {
 		return e.noPorts()
 	}
-	_, problem := e.Balancer(sharedport.BalancerName(sharedport.PoolName(e.className()), 1), nil, nil)
+	_, problem := e.Balancer(sharedport.BalancerName(sharedport.PoolName(e.className), 1), nil, nil)
 	return cmp.Or(problem, e.checkOverridesForSharing())
 }
 
@@ -62,12 +62,12 @@ func (e *Exposure) checkOverridesForSharing() *explain.Problem {
 	default:
 		return e.limits().refusal
 	}
-	return badOverride("objectOverrides sets %.300s, which cannot reach the load balancer that the Listeners of ListenerClass %q share", what, e.className()).
+	return badOverride("objectOverrides sets %.300s, which cannot reach the load balancer that the Listeners of ListenerClass %q share", what, e.className).
 		WithFix("remove it if the class admits the right clients, or use a class without sharedLoadBalancer").At(e.theListener())
 }
 
 // Pool returns the class's range, without anything that is in it. The way must be Shared.
-func (e *Exposure) Pool() *sharedport.Pool { return poolOf(e.className(), e.class) }
+func (e *Exposure) Pool() *sharedport.Pool { return poolOf(e.className, e.class) }
 
 // PoolOf is Pool for a class. It returns nil if the class has no shared load balancer.
 func PoolOf(class *v1alpha1.ListenerClass) *sharedport.Pool {
@@ -97,7 +97,7 @@ func (e *Exposure) MovesToSharedBalancer() bool {
 		return len(status.IngressAddresses) > 0
 	}
 	pool, _ := sharedport.PoolOf(status.SharedLoadBalancer.ServiceName)
-	return pool != sharedport.PoolName(e.className())
+	return pool != sharedport.PoolName(e.className)
 }
 
 // Assign returns the numbers that the Listener should have in a pool. With a problem, they are those that it can keep.
@@ -193,7 +193,7 @@ func (e *Exposure) Balancer(name string, openings []sharedport.Opening, live *co
 	}
 	m.Metadata.WithName(name).WithNamespace(e.listener.Namespace).WithLabels(map[string]string{
 		"app.kubernetes.io/managed-by": v1alpha1.ManagedBy,
-		v1alpha1.LabelSharedByClass:    sharedport.PoolName(e.className()),
+		v1alpha1.LabelSharedByClass:    sharedport.PoolName(e.className),
 	})
 	return m, nil
 }

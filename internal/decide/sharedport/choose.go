@@ -223,12 +223,9 @@ func (c *chooser) pick(balancer string, needs []Need) ([]Assignment, bool) {
 // takes the lowest that needs the fewest changes to load balancers.
 func (c *chooser) bestRun(balancer string, needs []Need, taken map[int32]bool) int32 {
 	best, fewest := int32(0), math.MaxInt
-	for first := range c.numbers() {
+	for first := c.First; first <= c.Last && fewest > 0; first++ {
 		if changes, free := c.changesFor(balancer, needs, first, taken); free && changes < fewest {
 			best, fewest = first, changes
-		}
-		if fewest == 0 {
-			break
 		}
 	}
 	return best

@@ -86,34 +86,21 @@ func (p *Pool) nextOpenings(unopened []Assignment) []Opening {
 		return nil
 	}
 	var wanted [][]corev1.Protocol // one for each number to open
-	for i, a := range unopened {
-		alike := func(b Assignment) bool { return slices.Equal(a.Protocols, b.Protocols) }
-		if slices.IndexFunc(unopened, alike) == i {
-			for opened := count(unopened, alike); opened%openedAtOnce != 0; opened++ {
-				wanted = append(wanted, a.Protocols)
-			}
+	for len(unopened) > 0 {
+		protocols := unopened[0].Protocols
+		others := slices.DeleteFunc(slices.Clone(unopened), func(a Assignment) bool { return slices.Equal(a.Protocols, protocols) })
+		for opened := len(unopened) - len(others); opened%openedAtOnce != 0; opened++ {
+			wanted = append(wanted, protocols)
 		}
+		unopened = others
 	}
 	var openings []Opening
 	assigned, openOn := p.assignedNumbers(), p.openOn()
-	for number := range p.numbers() {
-		if len(wanted) == 0 {
-			break
-		}
+	for number := p.First; number <= p.Last && len(wanted) > 0; number++ {
 		if !assigned[number] && openOn[number] == "" {
 			openings = append(openings, Assignment{Need: Need{Protocols: wanted[0]}, Number: number}.openings()...)
 			wanted = wanted[1:]
 		}
 	}
 	return openings
-}
-
-func count[T any](items []T, matches func(T) bool) int {
-	n := 0
-	for _, item := range items {
-		if matches(item) {
-			n++
-		}
-	}
-	return n
 }

@@ -1,7 +1,6 @@
 package sharedport
 
 import (
-	"iter"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,17 +34,6 @@ type Reservation struct {
 
 func (p *Pool) inRange(number int32) bool {
 	return p.First <= number && number <= p.Last
-}
-
-// numbers yields the range in ascending order.
-func (p *Pool) numbers() iter.Seq[int32] {
-	return func(yield func(int32) bool) {
-		for number := p.First; number <= p.Last; number++ {
-			if !yield(number) {
-				return
-			}
-		}
-	}
 }
 
 // openOn returns, for each number that is open, a load balancer that has it.

@@ -74,9 +74,12 @@ func checkedSync(t *testing.T, w *world, listener string, needs []Need) Shortage
 		require.LessOrEqual(t, len(w.Open), 1)
 	}
 
-	free := slices.DeleteFunc(slices.Collect(w.numbers()), func(number int32) bool {
-		return before.assignedNumbers()[number] || !slices.Contains([]string{"", listener}, before.holderOf(number))
-	})
+	var free []int32
+	for number := w.First; number <= w.Last; number++ {
+		if !before.assignedNumbers()[number] && slices.Contains([]string{"", listener}, before.holderOf(number)) {
+			free = append(free, number)
+		}
+	}
 	if shortage != NoShortage {
 		require.Empty(t, added)
 		require.Equal(t, shortage == RangeFull, len(free) < len(needs)-len(chosen), "%d numbers are free", len(free))

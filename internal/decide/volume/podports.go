@@ -65,10 +65,11 @@ func (v Volume) addPort(ports []v1alpha1.ListenerPort, port v1alpha1.ListenerPor
 	}
 	ports[i].TargetPortName = cmp.Or(ports[i].TargetPortName, port.TargetPortName)
 	second := v1alpha1.ListenerPort{Name: portlist.NumberedName(port.Port), Port: port.Port, Protocol: port.Protocol}
-	if ports[i].Protocol == port.Protocol && ports[i].Port != port.Port && (v.samePort || !v.isShadowed(port.Name, pods)) {
-		if v.samePort {
-			return ports
-		}
+	renumbered := ports[i].Protocol == port.Protocol && ports[i].Port != port.Port
+	if renumbered && v.samePort {
+		return ports
+	}
+	if renumbered && !v.isShadowed(port.Name, pods) {
 		ports[i].TargetPortName, second.TargetPortName = port.Name, port.Name
 		if _, fixed := v.nodePorts[port.Name]; fixed {
 			return ports // Clients know only the fixed node port, and that stays when the number behind it changes.
