@@ -122,3 +122,9 @@ func ReadyReason(conditions []metav1.Condition) string {
 	}
 	return "Unknown"
 }
+
+// IsReconciled reports whether an object's conditions are those of its current spec.
+func IsReconciled(conditions []metav1.Condition, generation int64) bool {
+	ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady)
+	return ready != nil && ready.ObservedGeneration == generation
+}

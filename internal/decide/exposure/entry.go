@@ -15,7 +15,7 @@ import (
 // until the Listener's status and Service reflect its spec. If both results are nil, the controller is about to bring
 // those up to date.
 func (e *Exposure) Entry(service *corev1.Service, at Placement) (*v1alpha1.PodListener, *explain.Problem) {
-	if !isReconciled(e.listener) {
+	if !explain.IsReconciled(e.listener.Status.Conditions, e.listener.Generation) {
 		return nil, nil
 	}
 	status, problem := e.listener.Status, e.blockingProblem()

@@ -136,8 +136,8 @@ func (e *Exposure) chooseRoutedPort(field, wanted string) *explain.Problem {
 }
 
 // routeManifest returns the manifest of a route with a spec, and with the Listener's overrides laid over it.
-func routeManifest[Spec any](e *Exposure, api *API, spec Spec, mergeSpec specMerger[Spec]) (*manifest.Of[Spec], *explain.Problem) {
-	m := childManifest(e.listener, api.typeMeta(), spec)
+func routeManifest[Spec any](e *Exposure, spec Spec, mergeSpec specMerger[Spec]) (*manifest.Of[Spec], *explain.Problem) {
+	m := childManifest(e.listener, e.way.RouteAPI.typeMeta(), spec)
 	if problem := overrideObject(e, m, mergeSpec); problem != nil {
 		return nil, problem
 	}

@@ -106,17 +106,11 @@ func Readiness(l *v1alpha1.Listener) *explain.Problem {
 	switch {
 	case len(l.Status.Conditions) == 0 && len(l.Status.IngressAddresses) > 0: // Stackable's operator writes no conditions.
 		return nil
-	case !isReconciled(l):
+	case !explain.IsReconciled(l.Status.Conditions, l.Generation):
 		return explain.Waiting(ReasonNotReconciled, explain.Listener(l.Name), "the controller has not seen the current spec of Listener %q", l.Name).
 			WithFix(CheckController)
 	}
 	return explain.FromListener(l)
-}
-
-// isReconciled reports whether a Listener's status is that of its current spec.
-func isReconciled(l *v1alpha1.Listener) bool {
-	ready := meta.FindStatusCondition(l.Status.Conditions, v1alpha1.ConditionReady)
-	return ready != nil && ready.ObservedGeneration == l.Generation
 }
 
 // Serves reports whether service sends traffic to pod, or would if it were not closed.

@@ -91,7 +91,7 @@ func (httpRouteRules) isAttachedAsAsked(e *Exposure, route Object) bool {
 }
 
 func (tlsRouteRules) route(e *Exposure, _ Observed) (RoutePlan, *explain.Problem) {
-	m, problem := routeManifest(e, &tlsRouteAPI, gatewayv1.TLSRouteSpec{
+	m, problem := routeManifest(e, gatewayv1.TLSRouteSpec{
 		CommonRouteSpec: e.parentRefs(),
 		Hostnames:       []gatewayv1.Hostname{gatewayv1.Hostname(e.routed.host)},
 		Rules:           []gatewayv1.TLSRouteRule{{BackendRefs: []gatewayv1.BackendRef{e.backendRef()}}},
@@ -100,7 +100,7 @@ func (tlsRouteRules) route(e *Exposure, _ Observed) (RoutePlan, *explain.Problem
 }
 
 func (httpRouteRules) route(e *Exposure, _ Observed) (RoutePlan, *explain.Problem) {
-	m, problem := routeManifest(e, &httpRouteAPI, gatewayv1.HTTPRouteSpec{
+	m, problem := routeManifest(e, gatewayv1.HTTPRouteSpec{
 		CommonRouteSpec: e.parentRefs(),
 		Hostnames:       []gatewayv1.Hostname{gatewayv1.Hostname(e.routed.host)},
 		Rules:           []gatewayv1.HTTPRouteRule{{BackendRefs: []gatewayv1.HTTPBackendRef{{BackendRef: e.backendRef()}}}},

@@ -93,7 +93,7 @@ func (e *Exposure) openShiftRoute(service *corev1.Service) (*manifest.Of[route.S
 	if e.class.OpenShiftRoute == nil || e.class.OpenShiftRoute.TLS != v1alpha1.RouteTLSNone {
 		spec.TLS = &route.TLS{Termination: "passthrough"}
 	}
-	m, problem := routeManifest(e, &routeAPI, spec, mergeRouteSpec)
+	m, problem := routeManifest(e, spec, mergeRouteSpec)
 	if problem != nil {
 		return nil, problem
 	}

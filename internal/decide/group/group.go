@@ -98,7 +98,7 @@ func Status(g *v1alpha1.ListenerGroup, members []v1alpha1.GroupMember, problem *
 
 // Readiness reads from a group's status why it is not ready. It returns nil if it is.
 func Readiness(g *v1alpha1.ListenerGroup) *explain.Problem {
-	if ready := meta.FindStatusCondition(g.Status.Conditions, v1alpha1.ConditionReady); ready == nil || ready.ObservedGeneration != g.Generation {
+	if !explain.IsReconciled(g.Status.Conditions, g.Generation) {
 		return explain.Waiting(exposure.ReasonNotReconciled, explain.Group(g.Name), "the controller has not seen the current spec of ListenerGroup %q", g.Name).
 			WithFix(exposure.CheckController)
 	}

@@ -23,17 +23,13 @@ import (
 // The claim's name alone proves nothing, because a Deployment may well share a plain claim called "listener-web-1".
 func HostOf(claim string, pod *corev1.Pod, findSet func(name string) *appsv1.StatefulSet) string {
 	last := strings.LastIndex(claim, "-")
-	if _, numbered := parseOrdinal(claim[last+1:]); !numbered {
+	if _, numbered := parseOrdinal(claim[last+1:]); !numbered || isMadeFor(claim, pod) {
 		return ""
 	}
 	var host string
 	for _, v := range pod.Spec.Volumes {
-		switch {
-		case ClaimName(pod, v) != claim:
-		case v.Ephemeral != nil, claim == v.Name+"-"+pod.Name:
-			return ""
 		// A copy keeps the host name that the StatefulSet gave the original, and may outlive the StatefulSet.
-		case claim == v.Name+"-"+pod.Spec.Hostname && metav1.GetControllerOfNoCopy(pod) == nil:
+		if ClaimName(pod, v) == claim && claim == v.Name+"-"+pod.Spec.Hostname && metav1.GetControllerOfNoCopy(pod) == nil {
 			host = pod.Spec.Hostname
 		}
 	}

@@ -108,7 +108,7 @@ func (o Options) ForClaim(claim *corev1.PersistentVolumeClaim, pods []*corev1.Po
 	if ordinal, ok := ordinalInName(claim); ok && claim.Spec.VolumeName != "" {
 		return o.withOrdinal(ordinal)
 	}
-	if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return isMadeFor(claim, pod) }); i >= 0 {
+	if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return isMadeFor(claim.Name, pod) }); i >= 0 {
 		return o.ForPod(pods[i])
 	}
 	if len(pods) == 0 {
@@ -126,12 +126,9 @@ func (o Options) withOrdinal(ordinal int32) (Options, *explain.Problem) {
 
 // isMadeFor reports whether a claim has the name that Kubernetes gives a claim of this pod alone: that of an ephemeral
 // volume, or of a StatefulSet's claim template.
-func isMadeFor(claim *corev1.PersistentVolumeClaim, pod *corev1.Pod) bool {
+func isMadeFor(claim string, pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
-		if ClaimName(pod, v) != claim.Name {
-			return false
-		}
-		return v.Ephemeral != nil || claim.Name == v.Name+"-"+pod.Name
+		return ClaimName(pod, v) == claim && (v.Ephemeral != nil || claim == v.Name+"-"+pod.Name)
 	})
 }
 
