@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/kube"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
@@ -72,10 +73,7 @@ func gatherWorkloads(ctx context.Context, c client.Reader, installed *installati
 	return w, nil
 }
 
-func byKey[T any, P interface {
-	*T
-	client.Object
-}](objects []T) map[types.NamespacedName]P {
+func byKey[T any, P kube.Pointer[T]](objects []T) map[types.NamespacedName]P {
 	keyed := make(map[types.NamespacedName]P, len(objects))
 	for i := range objects {
 		keyed[client.ObjectKeyFromObject(P(&objects[i]))] = &objects[i]

@@ -66,10 +66,7 @@ func podsOf(component string) client.MatchingLabels {
 }
 
 // installed finds a workload of the installation: in the usual namespace, or else in any.
-func installed[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, c client.Reader, kind, name string) kube.Read[T] {
+func installed[T any, P kube.Pointer[T]](ctx context.Context, c client.Reader, kind, name string) kube.Read[T] {
 	usual := kube.Get[T, P](ctx, c, systemNamespace, name)
 	if !usual.Missing() {
 		return usual

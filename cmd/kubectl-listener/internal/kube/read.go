@@ -29,11 +29,14 @@ func (r Read[T]) OrEmpty() *T {
 	return r.Object
 }
 
-// Get reads an object. With an empty name it asks nothing, and the object is missing.
-func Get[T any, P interface {
+// Pointer is a pointer to an API object of the type T.
+type Pointer[T any] interface {
 	*T
 	client.Object
-}](ctx context.Context, c client.Reader, namespace, name string) Read[T] {
+}
+
+// Get reads an object. With an empty name it asks nothing, and the object is missing.
+func Get[T any, P Pointer[T]](ctx context.Context, c client.Reader, namespace, name string) Read[T] {
 	if name == "" {
 		return Read[T]{}
 	}
