@@ -46,8 +46,8 @@ func (f *facts) resolveNames(ctx context.Context, r Resolver) {
 // that are published in place of its own address. There are none while it has no address.
 func (c chain) advertisedNames() (*corev1.Service, []string) {
 	l, balancer := c.ownListener(), c.service.Object
-	if shared := c.all.shared[c.Name]; shared != nil {
-		balancer = shared.balancer.Object
+	if l != nil && l.Status.SharedLoadBalancer != nil {
+		balancer = c.balancer.Object
 	}
 	if l == nil || balancer == nil || len(balancer.Status.LoadBalancer.Ingress) == 0 {
 		return nil, nil

@@ -26,7 +26,6 @@ type facts struct {
 	podListeners kube.Read[v1alpha1.PodListeners]
 	classes      kube.Read[v1alpha1.ListenerClassList]
 	volumes      []*volumeFacts
-	shared       map[string]*sharedFacts // by volume; only for those behind a shared load balancer
 
 	configMapGroups []v1alpha1.ListenerGroup // those whose ConfigMaps the pod uses
 
@@ -40,7 +39,7 @@ type facts struct {
 }
 
 func gatherFacts(ctx context.Context, c *kube.Cluster, pod *corev1.Pod) (*facts, error) {
-	f := &facts{pod: pod, events: kube.EventsOf(ctx, c, pod), nodeName: pod.Spec.NodeName, shared: map[string]*sharedFacts{}}
+	f := &facts{pod: pod, events: kube.EventsOf(ctx, c, pod), nodeName: pod.Spec.NodeName}
 	f.podListeners = kube.Get[v1alpha1.PodListeners](ctx, c, c.Namespace, v1alpha1.PodListenersName(f.pod.UID))
 	f.classes = kube.List[v1alpha1.ListenerClassList](ctx, c)
 	for _, declared := range f.pod.Spec.Volumes {
@@ -53,7 +52,7 @@ func gatherFacts(ctx context.Context, c *kube.Cluster, pod *corev1.Pod) (*facts,
 		v.gatherListener(ctx, c, f)
 		v.groupName = volume.GroupOf(v.overrides.Apply(v.writtenOptions()))
 		v.group = kube.Get[v1alpha1.ListenerGroup](ctx, c, c.Namespace, v.groupName)
-		f.shared[v.Name] = gatherShared(ctx, c, v.listener.Object)
+		v.gatherShared(ctx, c)
 		f.volumes = append(f.volumes, v)
 		if node := v.pinnedNode.Object; node != nil {
 			f.nodeName = cmp.Or(f.nodeName, node.Name)

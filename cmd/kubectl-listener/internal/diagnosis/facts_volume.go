@@ -6,6 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -46,6 +47,10 @@ type volumeFacts struct {
 	way          *exposure.Way // nil if it is not known
 	route        kube.Read[metav1.PartialObjectMetadata]
 	parent       metav1.Object // what the route attaches to, if it could be read
+
+	// These are read only if the Listener has a number on a shared load balancer.
+	balancer kube.Read[corev1.Service]
+	slices   kube.Read[discoveryv1.EndpointSliceList] // all those of the load balancer
 }
 
 func (v *volumeFacts) gatherClaim(ctx context.Context, c *kube.Cluster, pod *corev1.Pod) {
@@ -172,6 +177,14 @@ func (v *volumeFacts) gatherListener(ctx context.Context, c *kube.Cluster, f *fa
 	v.class = kube.Get[v1alpha1.ListenerClass](ctx, c, "", v.className)
 	if l != nil {
 		v.gatherRoute(ctx, c, l)
+	}
+}
+
+func (v *volumeFacts) gatherShared(ctx context.Context, c *kube.Cluster) {
+	if shared := v.listener.OrEmpty().Status.SharedLoadBalancer; shared != nil {
+		v.balancer = kube.Get[corev1.Service](ctx, c, c.Namespace, shared.ServiceName)
+		v.slices = kube.List[discoveryv1.EndpointSliceList](ctx, c, client.InNamespace(c.Namespace),
+			client.MatchingLabels{discoveryv1.LabelServiceName: shared.ServiceName})
 	}
 }
 

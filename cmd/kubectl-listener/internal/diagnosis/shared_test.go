@@ -21,16 +21,14 @@ func behindSharedBalancer(f *facts, v *volumeFacts) {
 	l.Status.SharedLoadBalancer = &v1alpha1.SharedPorts{ServiceName: "c-shared-1", Ports: map[string]int32{"http": 20000}}
 	f.pod.Namespace, f.pod.Labels = l.Namespace, map[string]string{v1alpha1.MountLabel(l.UID): l.Name}
 	f.pod.Status.PodIPs = []corev1.PodIP{{IP: "10.0.0.1"}}
-	shared := &sharedFacts{}
-	shared.balancer.Object = &corev1.Service{
+	v.balancer.Object = &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: "c-shared-1", Labels: map[string]string{v1alpha1.LabelSharedByClass: "c"}},
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, IPFamilies: []corev1.IPFamily{corev1.IPv4Protocol}},
 		Status:     corev1.ServiceStatus{LoadBalancer: corev1.LoadBalancerStatus{Ingress: []corev1.LoadBalancerIngress{{IP: "192.0.2.4"}}}},
 	}
-	shared.slices.Object = &discoveryv1.EndpointSliceList{}
+	v.slices.Object = &discoveryv1.EndpointSliceList{}
 	v.service.Object.Spec.PublishNotReadyAddresses, v.service.Object.Spec.Selector = true, f.pod.Labels
 	v.service.Object.Spec.Ports = []corev1.ServicePort{{Name: "http", Port: 80, Protocol: corev1.ProtocolTCP, TargetPort: intstr.FromInt32(80)}}
-	f.shared = map[string]*sharedFacts{v.Name: shared}
 }
 
 func TestSliceThatDoesNotLeadToARunningPod(t *testing.T) {
@@ -44,10 +42,9 @@ func TestSliceThatDoesNotLeadToARunningPod(t *testing.T) {
 func TestSliceThatLeadsToThePodOrToAnother(t *testing.T) {
 	leadsTo := func(ip string) func(*facts, *volumeFacts) {
 		return func(f *facts, v *volumeFacts) {
-			shared := f.shared[v.Name]
-			slice := sharedport.SlicesOf(f.pod, []sharedport.Backend{{Listener: v.listener.Object, Service: v.service.Object, Balancer: shared.balancer.Object}})[0]
+			slice := sharedport.SlicesOf(f.pod, []sharedport.Backend{{Listener: v.listener.Object, Service: v.service.Object, Balancer: v.balancer.Object}})[0]
 			slice.Endpoints[0].Addresses = []string{ip}
-			shared.slices.Object.Items = []discoveryv1.EndpointSlice{*slice}
+			v.slices.Object.Items = []discoveryv1.EndpointSlice{*slice}
 		}
 	}
 	assert.Nil(t, diagnosed(behindSharedBalancer, leadsTo("10.0.0.1")).Cause)
