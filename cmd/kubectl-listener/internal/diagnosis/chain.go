@@ -87,11 +87,12 @@ func (c chain) ownListener() *v1alpha1.Listener {
 
 func (c chain) entryLink() *Link {
 	l := &Link{Kind: explain.KindPodListeners, Name: v1alpha1.PodListenersName(c.pod.UID), isSymptom: c.pod.Spec.NodeName == ""}
+	members := c.all.podListeners.OrEmpty().Spec.Extras[c.Name].Members
 	switch entry, ok := c.all.entry(c.Name); {
 	case c.all.podListeners.Err != nil:
 		return l.unknown(c.all.podListeners.Err)
-	case c.listenerName == "" && c.all.memberCount(c.Name) > 0:
-		return l.ok("has %d members", c.all.memberCount(c.Name))
+	case c.listenerName == "" && len(members) > 0:
+		return l.ok("has %d members", len(members))
 	case !ok:
 		return c.withRefusal(l.awaitsController("the controller has given no address yet"), c.all.podListeners.OrEmpty().CreationTimestamp)
 	case volume.Outdated(entry):

@@ -51,7 +51,9 @@ func diagnose(f *facts) Diagnosis {
 		d.Warnings = append(d.Warnings, warningLink(explain.Pod(f.pod.Name), "", problem))
 	}
 	if !podstate.Finished(f.pod) || f.pod.DeletionTimestamp != nil {
-		d.Links = append(d.Links, configMapLinks(f)...)
+		for _, g := range f.configMapGroups {
+			d.Links = append(d.Links, judgeGroup(&Link{Kind: explain.KindGroup, Name: g.Name}, &g))
+		}
 		d.followVolumes(f)
 	}
 	d.Cause = causeAmong(d.Links)
@@ -81,16 +83,19 @@ func (d *Diagnosis) followVolumes(f *facts) {
 
 // causeAmong returns the link to mend first, or nil.
 func causeAmong(links []*Link) *Link {
-	for _, isCause := range []func(*Link) bool{
+	return cmp.Or(
 		// A changed address calls for a restart, which does not help while another link is broken. So those come first.
-		func(l *Link) bool { return l.State == StateBroken && l.Reason != reasonAddressChanged },
-		func(l *Link) bool { return l.State == StateBroken },
-		func(l *Link) bool { return l.State == StateWaiting && !l.isSymptom },
-		func(l *Link) bool { return l.State == StateWaiting },
-	} {
-		if i := slices.IndexFunc(links, isCause); i >= 0 {
-			return links[i]
-		}
+		first(links, func(l *Link) bool { return l.State == StateBroken && l.Reason != reasonAddressChanged }),
+		first(links, func(l *Link) bool { return l.State == StateBroken }),
+		first(links, func(l *Link) bool { return l.State == StateWaiting && !l.isSymptom }),
+		first(links, func(l *Link) bool { return l.State == StateWaiting }),
+	)
+}
+
+// first returns the first link that matches, or nil.
+func first(links []*Link, matches func(*Link) bool) *Link {
+	if i := slices.IndexFunc(links, matches); i >= 0 {
+		return links[i]
 	}
 	return nil
 }

@@ -82,11 +82,6 @@ func (f *facts) entry(volumeName string) (entry v1alpha1.PodListener, ok bool) {
 	return entry, ok
 }
 
-// memberCount returns how many members of a group the pod has been told of in a volume.
-func (f *facts) memberCount(volumeName string) int {
-	return len(f.podListeners.OrEmpty().Spec.Extras[volumeName].Members)
-}
-
 func (f *facts) gatherInstallation(ctx context.Context, c *kube.Cluster) {
 	f.ReadController(ctx, c)
 	if f.nodeName == "" {

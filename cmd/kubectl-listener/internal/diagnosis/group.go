@@ -76,11 +76,3 @@ func configMapsOf(pod *corev1.Pod) []string {
 	}
 	return names
 }
-
-func configMapLinks(f *facts) []*Link {
-	var links []*Link
-	for _, g := range f.configMapGroups {
-		links = append(links, judgeGroup(&Link{Kind: explain.KindGroup, Name: g.Name}, &g))
-	}
-	return links
-}

@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -59,8 +60,9 @@ func (c chain) podReport() *explain.Problem {
 	if problem == nil || problem.Volume != c.Name {
 		return nil
 	}
+	ofGroup := c.linkKindOf(problem.Object) == explain.KindGroup
 	// The group's own status is newer, and says more. A group that is ready has yet to publish this pod's address.
-	if g := c.group.Object; isOfGroup(problem.Object) && c.group.Err == nil && (g == nil || g.Status.Problem != nil) {
+	if g := c.group.Object; ofGroup && c.group.Err == nil && (g == nil || g.Status.Problem != nil) {
 		return nil
 	}
 	if problem.Reason == v1alpha1.ReasonInvalidVolume && problem.Object.Kind == explain.KindPod {
@@ -72,10 +74,6 @@ func (c chain) podReport() *explain.Problem {
 		return nil
 	}
 	return problem
-}
-
-func isOfGroup(object explain.Object) bool {
-	return object.Kind == explain.KindGroup || object.Kind == explain.KindStatefulSet
 }
 
 // listenerReport returns the problem in the Listener's status, if that is current and bears on the pod.
@@ -91,17 +89,11 @@ func (c chain) listenerReport() *explain.Problem {
 // linkAtFault returns the link that stands for an object. If there is none, it returns the first link that could not be
 // read, because the chain may have ended there. If there is no such link either, it returns nil.
 func (c chain) linkAtFault(links []*Link, object explain.Object) *Link {
-	if i := slices.IndexFunc(links, func(l *Link) bool { return l.Kind == object.Kind && l.Name == object.Name }); i >= 0 {
-		return links[i]
-	}
-	kind := c.linkKindOf(object)
-	if i := slices.IndexFunc(links, func(l *Link) bool { return l.Kind == kind }); i >= 0 {
-		return links[i]
-	}
-	if i := slices.IndexFunc(links, func(l *Link) bool { return l.State == StateUnknown }); i >= 0 {
-		return links[i]
-	}
-	return nil
+	return cmp.Or(
+		first(links, func(l *Link) bool { return l.Kind == object.Kind && l.Name == object.Name }),
+		first(links, func(l *Link) bool { return l.Kind == c.linkKindOf(object) }),
+		first(links, func(l *Link) bool { return l.State == StateUnknown }),
+	)
 }
 
 func (c chain) linkKindOf(object explain.Object) string {
