@@ -176,13 +176,13 @@ func (report endpointsReport) troubles() []string {
 			troubles = append(troubles, fmt.Sprintf("ListenerGroup %s/%s is not ready: %s", g.Namespace, g.Name, g.Message))
 		}
 	}
-	for name, summary := range report.listeners() {
+	for _, summary := range report.listeners() {
 		if !summary.Ready && !summary.deserted {
-			troubles = append(troubles, fmt.Sprintf("Listener %s is not ready: %s", name, summary.Message))
+			troubles = append(troubles, fmt.Sprintf("Listener %s is not ready: %s", summary.fullName, summary.Message))
 		}
 		for _, e := range summary.Endpoints {
 			if e.Probe != nil && e.Probe.Result == probeFailed {
-				troubles = append(troubles, fmt.Sprintf("Listener %s accepts no connection at %s: %s", name, e.HostPort, e.Probe.Error))
+				troubles = append(troubles, fmt.Sprintf("Listener %s accepts no connection at %s: %s", summary.fullName, e.HostPort, e.Probe.Error))
 			}
 		}
 	}

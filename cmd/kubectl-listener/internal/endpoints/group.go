@@ -86,7 +86,8 @@ func (o options) reportOfGroup(ctx context.Context, c *kube.Cluster) (endpointsR
 	members := appGroup{Namespace: g.Namespace, Listeners: []*listenerSummary{}, title: "Members of ListenerGroup " + g.Name}
 	for _, member := range g.Status.Members {
 		l := local[member.Name]
-		l.Name, l.Status = member.Name, v1alpha1.ListenerStatus{Type: l.Status.Type, IngressAddresses: []v1alpha1.IngressAddress{member.IngressAddress}}
+		l.Namespace, l.Name = g.Namespace, member.Name
+		l.Status = v1alpha1.ListenerStatus{Type: l.Status.Type, IngressAddresses: []v1alpha1.IngressAddress{member.IngressAddress}}
 		summary := summarize(&l)
 		summary.ShortName = member.Name
 		members.Listeners = append(members.Listeners, summary)

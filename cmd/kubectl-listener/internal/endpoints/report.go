@@ -2,17 +2,19 @@ package endpoints
 
 import (
 	"cmp"
-	"iter"
+	"fmt"
 	"maps"
 	"net"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/kube"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
@@ -50,7 +52,8 @@ type listenerSummary struct {
 	Unmounted bool        `json:"unmounted,omitempty"` // no pod mounts it, so its endpoints lead nowhere
 	Endpoints []*endpoint `json:"endpoints"`           // sorted by port name, then with the default address first
 
-	deserted bool // see isDeserted
+	fullName string // namespace/name, for a message
+	deserted bool   // see isDeserted
 }
 
 // endpoint is one port at one address.
@@ -68,20 +71,15 @@ type endpoint struct {
 func newEndpointsReport(listeners []v1alpha1.Listener) endpointsReport {
 	type key struct{ namespace, app, instance string }
 	groups := map[key][]*listenerSummary{}
-	namesakes := map[[3]string][]*listenerSummary{}
-	for i := range listeners {
-		l := &listeners[i]
-		summary, k := summarize(l), key{l.Namespace, l.Labels[kube.LabelApp], l.Labels[kube.LabelInstance]}
+	namesakes := map[[3]string]*listenerSummary{}
+	for _, l := range listeners {
+		summary, k := summarize(&l), key{l.Namespace, l.Labels[kube.LabelApp], l.Labels[kube.LabelInstance]}
 		groups[k] = append(groups[k], summary)
 		name := [3]string{k.namespace, k.instance, summary.ShortName} // the parts that make up a settings key
-		namesakes[name] = append(namesakes[name], summary)
-	}
-	for _, summaries := range namesakes {
-		for _, summary := range summaries {
-			if len(summaries) > 1 {
-				summary.ShortName = summary.Name
-			}
+		if other := namesakes[name]; other != nil {
+			other.ShortName, summary.ShortName = other.Name, summary.Name
 		}
+		namesakes[name] = summary
 	}
 	report := endpointsReport{Groups: []appGroup{}}
 	for k, summaries := range groups {
@@ -94,22 +92,18 @@ func newEndpointsReport(listeners []v1alpha1.Listener) endpointsReport {
 	return report
 }
 
-// listeners yields the Listeners of all applications, each with its namespace and name for a message.
-func (report endpointsReport) listeners() iter.Seq2[string, *listenerSummary] {
-	return func(yield func(string, *listenerSummary) bool) {
-		for _, g := range report.Groups {
-			for _, summary := range g.Listeners {
-				if !yield(g.Namespace+"/"+summary.Name, summary) {
-					return
-				}
-			}
-		}
+// listeners returns the Listeners of all applications.
+func (report endpointsReport) listeners() []*listenerSummary {
+	var all []*listenerSummary
+	for _, g := range report.Groups {
+		all = append(all, g.Listeners...)
 	}
+	return all
 }
 
 func summarize(l *v1alpha1.Listener) *listenerSummary {
 	summary := &listenerSummary{
-		Name: l.Name, ShortName: shortName(l), Pod: l.Annotations[v1alpha1.AnnotationPod],
+		Name: l.Name, ShortName: shortName(l), fullName: l.Namespace + "/" + l.Name, Pod: l.Annotations[v1alpha1.AnnotationPod],
 		Class: exposure.ClassName(l), Type: l.Status.Type, Ready: true, Endpoints: []*endpoint{},
 		Unmounted: meta.IsStatusConditionFalse(l.Status.Conditions, v1alpha1.ConditionMounted), deserted: isDeserted(l),
 	}
@@ -164,4 +158,34 @@ func schemeOf(portName string) string {
 		}
 	}
 	return ""
+}
+
+// unmountedAfter is how long the controller waits, when a Listener's last pod has gone, before Mounted turns false.
+const unmountedAfter = 5 * time.Second
+
+// isDeserted reports whether a Listener has had a pod and has none now, as after a scale-down. One that a user has just
+// written has none either, but its address may be wanted before its pods are made. Its Mounted condition is false from
+// the start.
+func isDeserted(l *v1alpha1.Listener) bool {
+	mounted := meta.FindStatusCondition(l.Status.Conditions, v1alpha1.ConditionMounted)
+	if mounted == nil || mounted.Status != metav1.ConditionFalse {
+		return false
+	}
+	return l.Annotations[v1alpha1.AnnotationPod] != "" || mounted.LastTransitionTime.Sub(l.CreationTimestamp.Time) >= unmountedAfter
+}
+
+// dropDeadEndpoints takes the endpoints of deserted Listeners out of the report, so that no program dials them. It
+// returns a remark on each Listener that has no pod.
+func (report endpointsReport) dropDeadEndpoints() []string {
+	var remarks []string
+	for _, summary := range report.listeners() {
+		switch {
+		case summary.deserted:
+			summary.Endpoints = []*endpoint{}
+			remarks = append(remarks, fmt.Sprintf("the endpoints of Listener %s are left out, because its pod has gone", summary.fullName))
+		case summary.Unmounted:
+			remarks = append(remarks, fmt.Sprintf("no pod mounts Listener %s yet", summary.fullName))
+		}
+	}
+	return remarks
 }

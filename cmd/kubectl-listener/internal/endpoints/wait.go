@@ -54,7 +54,8 @@ func (o options) await(ctx context.Context, c *kube.Cluster, selector labels.Sel
 			now := append(report.troubles(), coming...)
 			// A file of settings has a ListenerGroup only if --group asks for it.
 			hasGroup := len(report.ListenerGroups) > 0 && (!o.asSettings() || o.group != "")
-			if len(now) == 0 && (hasGroup || report.hasListenerInUse()) {
+			hasListener := slices.ContainsFunc(report.listeners(), func(summary *listenerSummary) bool { return !summary.deserted })
+			if len(now) == 0 && (hasGroup || hasListener) {
 				return report, true, nil
 			} else if len(now) == 0 {
 				now = []string{"no Listener matches, or only ones whose pods have gone"}
