@@ -179,7 +179,7 @@ func (w *workloads) podsThatLosePorts() []*result {
 		for _, declared := range pod.Spec.Volumes {
 			own := cmp.Or(volume.ClaimName(&pod, declared), volume.InlineListenerName(pod.Name, declared.Name))
 			l := listeners[types.NamespacedName{Namespace: pod.Namespace, Name: own}]
-			if l == nil || pod.Labels[v1alpha1.MountLabel(l.UID)] == "" || podstate.Finished(&pod) {
+			if l == nil || !podstate.HasMountLabel(&pod, l) || podstate.Finished(&pod) {
 				continue
 			}
 			if r := w.judgePorts(&pod, declared, l); r != nil {

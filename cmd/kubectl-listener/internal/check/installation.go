@@ -179,7 +179,7 @@ func (in *installation) controllerProblem(deployment *appsv1.Deployment) *result
 			versionOf(deployment), imageOf(deployment.Spec.Template), versionOf(plugin), imageOf(plugin.Spec.Template)), installAgain)
 	case status.ObservedGeneration < deployment.Generation || status.UpdatedReplicas < max(wanted, status.Replicas):
 		return rollingOut(diagnosis.KindController, "deployment", deployment)
-	case in.classes.Object == nil && meta.IsNoMatchError(in.classes.Err):
+	case meta.IsNoMatchError(in.classes.Err):
 		return failed(diagnosis.KindController, "", reasonRollingOut, "the API server does not serve ListenerClasses", installAgain)
 	}
 	if missing := in.missingClasses(); len(missing) > 0 {

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -34,10 +33,9 @@ const (
 func checkJob(namespace, class string, port corev1.ContainerPort, plugin *corev1.PodSpec, timeout time.Duration) *batchv1.Job {
 	reporter, server := checkContainer("report", plugin), checkContainer("serve", plugin)
 	reporter.Args = []string{"--report=" + port.Name}
-	reporter.VolumeMounts = []corev1.VolumeMount{{Name: checkVolume, MountPath: responder.MountPath, ReadOnly: true}}
 	server.Args = []string{"--serve=$(POD_UID)"}
 	server.Env = []corev1.EnvVar{{Name: "POD_UID", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}}}}
-	server.Ports, server.VolumeMounts = []corev1.ContainerPort{port}, reporter.VolumeMounts
+	server.Ports = []corev1.ContainerPort{port}
 
 	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: checkName + "-" + utilrand.String(5), Labels: map[string]string{kube.LabelApp: checkName}},
@@ -77,6 +75,7 @@ func checkContainer(name string, plugin *corev1.PodSpec) corev1.Container {
 		Resources: corev1.ResourceRequirements{
 			Limits: resources, Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resources[corev1.ResourceMemory]},
 		},
+		VolumeMounts:             []corev1.VolumeMount{{Name: checkVolume, MountPath: responder.MountPath, ReadOnly: true}},
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		SecurityContext: &corev1.SecurityContext{
 			AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
@@ -112,9 +111,4 @@ func (in *installation) neededTolerations() []corev1.Toleration {
 		}
 	}
 	return tolerations
-}
-
-// anyHostPort returns a number between those of well-known servers and those of node ports.
-func anyHostPort() int32 {
-	return 20000 + rand.Int32N(10000) //nolint:gosec // It is no secret.
 }

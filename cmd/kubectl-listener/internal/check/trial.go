@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"strings"
@@ -68,7 +69,8 @@ func (t *trial) port() corev1.ContainerPort {
 		port.Name = cmp.Or(userinput.Normalize(t.way.Trial.PortName(&t.class.Spec)), userinput.Normalize(cmp.Or(names...)), port.Name)
 	}
 	if t.way.Trial.HostPort {
-		port.HostPort = anyHostPort()
+		// This lies between the numbers of well-known servers and those of node ports.
+		port.HostPort = 20000 + rand.Int32N(10000) //nolint:gosec // It is no secret.
 	}
 	return port
 }
