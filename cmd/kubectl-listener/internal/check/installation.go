@@ -134,7 +134,7 @@ func versionOf(object metav1.Object) string {
 // version is that of the node plugin's manifest, which the other parts are compared with.
 func (in *installation) version() string {
 	if in.DaemonSet.Object == nil {
-		return versionOf(in.Deployment.Object)
+		return versionOf(in.Deployment.OrEmpty())
 	}
 	return versionOf(in.DaemonSet.Object)
 }

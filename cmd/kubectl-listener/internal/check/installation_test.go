@@ -14,6 +14,7 @@ import (
 
 	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/diagnosis"
 	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/kube"
+	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/kubetest"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -109,6 +110,13 @@ func TestJudgeInstallation(t *testing.T) {
 		assert.Equal(t, test.want, found, name)
 		assert.Contains(t, printed, test.message, name)
 	}
+}
+
+func TestNoNodePluginAndAControllerThatCannotBeRead(t *testing.T) {
+	in := soundInstallation()
+	in.DaemonSet.Object, in.Deployment = nil, kube.Read[appsv1.Deployment]{Err: kubetest.ErrForbidden}
+	assert.Contains(t, in.judge("2.0.0"), in.judgeDriver())
+	assert.Equal(t, reasonNotInstalled, in.judgeDriver().Reason)
 }
 
 func TestImageMustHoldTheProgramsOfTheManifests(t *testing.T) {
