@@ -51,6 +51,16 @@ func TestSliceThatLeadsToThePodOrToAnother(t *testing.T) {
 	assert.NotNil(t, diagnosed(behindSharedBalancer, leadsTo("10.0.0.2")).Cause)
 }
 
+func TestAdvertisedNameMustLeadToTheSharedBalancer(t *testing.T) {
+	const name = "db.example.com"
+	d := diagnosed(behindSharedBalancer, func(f *facts, v *volumeFacts) {
+		v.class.Object.Spec = v1alpha1.ListenerClassSpec{ServiceType: v1alpha1.ServiceTypeLoadBalancer, AdvertisedHost: name}
+		v.listener.Object.Status.IngressAddresses = []v1alpha1.IngressAddress{{Address: name, AddressType: v1alpha1.AddressTypeHostname}}
+		f.resolveNames(t.Context(), zone{name: "192.0.2.9"})
+	})
+	assert.Contains(t, d.Table(), `the load balancer of Service "c-shared-1" is at 192.0.2.4`)
+}
+
 func TestSomebodyElsesServiceInPlaceOfASharedBalancer(t *testing.T) {
 	cause := diagnosed(unstarted, func(_ *facts, v *volumeFacts) {
 		problem := exposure.JudgeBalancer(&corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: "c-shared-1"}})

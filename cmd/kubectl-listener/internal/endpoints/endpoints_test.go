@@ -139,6 +139,18 @@ func TestNamesakesKeepTheirFullNames(t *testing.T) {
 	assert.Equal(t, []string{"db-main", "db-main-listener"}, []string{members[0].ShortName, members[1].ShortName})
 }
 
+func TestEachOfThreeNamesakesKeepsItsFullName(t *testing.T) {
+	report := newEndpointsReport([]v1alpha1.Listener{
+		kubetest.ReadyListener("db", "db-main", "", nil),
+		kubetest.ReadyListener("db", "db-main-listener", "", nil),
+		kubetest.ReadyListener("db", "listener-db-main", "", nil),
+	})
+	require.Len(t, report.listeners(), 3)
+	for _, summary := range report.listeners() {
+		assert.Equal(t, summary.Name, summary.ShortName)
+	}
+}
+
 func TestSchemeOf(t *testing.T) {
 	for name, want := range map[string]string{"http": "http", "ui-https": "https", "http-metrics": "http", "httpd": "", "rpc": ""} {
 		assert.Equal(t, want, schemeOf(name), name)
