@@ -109,24 +109,24 @@ test-e2e: build image ## users' stories, through real kubelets with real traffic
 	$(IN_CLUSTER) -parallel 6 ./test/e2e
 
 test-plugin: build image ## kubectl listener, and the tutorial
-	$(IN_CLUSTER) -parallel 6 ./test/plugin
+	$(IN_CLUSTER) -parallel 6 ./test/e2e/plugin
 
 test-lifecycle: build image release-for-tests ## install, uninstall, reboot a node and lose one
-	$(IN_CLUSTER) ./test/lifecycle
+	$(IN_CLUSTER) ./test/e2e/lifecycle
 
 test-takeover: build image release-for-tests ## take over from Stackable's operator, under traffic
-	$(IN_CLUSTER) ./test/takeover
+	$(IN_CLUSTER) ./test/e2e/takeover
 
 test-upgrade: build image ## upgrade from the last release, or from FROM=commit, under traffic
-	release=$$(hack/last-release.sh $(FROM)) && LAST_RELEASE=$$release $(IN_CLUSTER) ./test/upgrade
+	release=$$(hack/last-release.sh $(FROM)) && LAST_RELEASE=$$release $(IN_CLUSTER) ./test/e2e/upgrade
 
 test-faults: image ## kill things at random; FAULTS=200 for a long run, SEED=n to repeat one
-	$(IN_CLUSTER) -v ./test/faults
+	$(IN_CLUSTER) -v ./test/e2e/faults
 
 test-workloads: build image ## real HDFS, HBase, Trino, Valkey, MongoDB and NATS
-	test/workloads/servers.sh
+	test/e2e/workloads/servers.sh
 	for tool in valkey mongodb nats; do hack/tools.sh $$tool >/dev/null || exit; done
-	$(IN_CLUSTER) -v ./test/workloads
+	$(IN_CLUSTER) -v ./test/e2e/workloads
 
 test-release: ## the whole release: that two builds are equal, and that the programs of both architectures run
 	hack/tools.sh qemu >/dev/null
@@ -136,7 +136,7 @@ test-oldest: ## the integration and end-to-end tests, on the oldest Kubernetes t
 	KUBERNETES=oldest $(MAKE) test-integration test-e2e test-plugin
 
 test-memory: image ## one namespace asks for more memory than the chart gives
-	$(IN_CLUSTER) -v ./test/memory
+	$(IN_CLUSTER) -v ./test/e2e/memory
 
 test-long: ## what does not fit CI's time: the release, the limits on memory, the oldest Kubernetes, every order of an upgrade, one from the first release, and 200 faults
 	$(MAKE) test-release

@@ -27,7 +27,7 @@ check() {
 # The cluster's network has no way out, so the server must be downloaded before.
 case $server in
 valkey) hack/tools.sh valkey >/dev/null ;;
-?*) test/workloads/servers.sh ;;
+?*) test/e2e/workloads/servers.sh ;;
 esac
 
 step "Starting a two-node Kubernetes"
@@ -41,7 +41,7 @@ kubectl rollout status -n listener-system --timeout=2m deployment/listener-contr
 
 if [ -n "$server" ]; then
 	step "Starting examples/$server"
-	hack/cluster.sh run test/workloads/demo.sh "$server"
+	hack/cluster.sh run test/e2e/workloads/demo.sh "$server"
 else
 	step "Running the examples: each pod's files, then what a client outside the cluster gets there"
 	for example in inline ephemeral persistent shared; do kubectl apply -f examples/$example.yaml >/dev/null; done

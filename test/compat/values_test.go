@@ -38,7 +38,7 @@ func TestNoHelmDefaultHasChanged(t *testing.T) {
 	}
 }
 
-// test/upgrade installs this file in a cluster.
+// test/e2e/upgrade installs this file in a cluster.
 func TestValuesFileOfTheReleaseIsAccepted(t *testing.T) {
 	assert.Contains(t, render(t, checkout, "--values", filepath.Join(chartOf(lastRelease(t)), "values.yaml")), "kind: DaemonSet")
 }

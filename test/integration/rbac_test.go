@@ -12,7 +12,7 @@ import (
 )
 
 // checkEveryVerbWasNeeded compares the controller's ClusterRole with what it did in the whole suite.
-// Its Role is for the Lease, which only a controller in a pod takes, so test/faults checks that one.
+// Its Role is for the Lease, which only a controller in a pod takes, so test/e2e/faults checks that one.
 func checkEveryVerbWasNeeded() error {
 	c, err := testcluster.Client()
 	if err != nil {

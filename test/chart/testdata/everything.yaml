@@ -1,4 +1,4 @@
-# These values turn on everything that the chart leaves off. test/lifecycle installs them.
+# These values turn on everything that the chart leaves off. test/e2e/lifecycle installs them.
 commonLabels: {team: data, cost-centre: 20260101, billed: true}
 listenerClasses:
   public:

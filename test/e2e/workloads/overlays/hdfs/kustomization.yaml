@@ -1,4 +1,4 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [../../../../examples/hdfs-shared]
+resources: [../../../../../examples/hdfs]
 components: [../image]

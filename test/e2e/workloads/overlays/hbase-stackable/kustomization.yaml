@@ -1,6 +1,6 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [../../../../examples/hbase/stackable]
+resources: [../../../../../examples/hbase/stackable]
 components: [../image]
 # The patched HBase comes only as an image. So these pods get their volumes and configuration, and start no server.
 replicas:

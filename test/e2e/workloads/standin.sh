@@ -8,7 +8,7 @@
 set -euo pipefail
 
 HERE=$(dirname "$(readlink -f "$0")")
-HACK=$HERE/../../hack
+HACK=$HERE/../../../hack
 ROOT=$(mktemp -d "${CLUSTER_DIR:?run this under hack/cluster.sh}/standin.XXXX")
 trap 'rm -r "$ROOT"' EXIT
 chmod 755 "$ROOT"

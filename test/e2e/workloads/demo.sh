@@ -8,7 +8,7 @@ HERE=$(dirname "$(readlink -f "$0")")
 PRODUCT=$(tr -d '[:space:]' <<<"${1:-}" | tr '[:upper:]' '[:lower:]')
 case $PRODUCT in
 hdfs | hbase | trino) BIN=$("$HERE/servers.sh")/bin EXAMPLE=$HERE/overlays/$PRODUCT ;;
-valkey) BIN=$("$HERE/../../hack/tools.sh" valkey) EXAMPLE=$HERE/../../examples/valkey ;;
+valkey) BIN=$("$HERE/../../../hack/tools.sh" valkey) EXAMPLE=$HERE/../../../examples/valkey ;;
 *) echo "there is no demo '${1:-}'; choose hdfs, hbase, trino or valkey" >&2 && exit 2 ;;
 esac
 STATE=${CLUSTER_DIR:?run this under hack/cluster.sh}/workloads

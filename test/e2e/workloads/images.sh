@@ -41,5 +41,5 @@ add_image hbase 1234 1234
 
 (IFS=, && echo "[${images[*]}]") >"$WORK/manifest.json"
 for node in $(kubectl get nodes -o name); do
-	(cd "$WORK" && tar -c -- *.json *.tar) | "$HERE/../../hack/cluster.sh" node "${node#node/node-}" ctr -n k8s.io images import - >/dev/null
+	(cd "$WORK" && tar -c -- *.json *.tar) | "$HERE/../../../hack/cluster.sh" node "${node#node/node-}" ctr -n k8s.io images import - >/dev/null
 done
