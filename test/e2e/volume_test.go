@@ -32,6 +32,7 @@ func TestEveryKindOfVolumeIsReachedAndLeavesNothing(t *testing.T) {
 	}
 	for _, pod := range pods {
 		s.Reach(pod.Name)
+		s.AwaitEvent("Pod/"+pod.Name, "Started")
 		s.NoEvent("Pod/"+pod.Name, "FailedMount")
 		require.Len(t, testcluster.VolumeDirs(pod), 1)
 	}

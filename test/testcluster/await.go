@@ -90,12 +90,27 @@ func (s *Space) Events(object, reason string) ([]corev1.Event, error) {
 	return slices.DeleteFunc(events.Items, func(e corev1.Event) bool { return e.InvolvedObject.Kind+"/"+e.InvolvedObject.Name != object }), err
 }
 
-// NoEvent checks that an object has had no Event with a reason.
+// NoEvent checks that the controller has given an object no Event with a reason. For an Event of kubelet, first await
+// one that kubelet sends later.
 func (s *Space) NoEvent(object, reason string) {
 	s.T.Helper()
+	s.awaitQueuedEvents()
 	events, err := s.Events(object, reason)
 	require.NoError(s.T, err)
 	assert.Empty(s.T, events)
+}
+
+// awaitQueuedEvents waits until the API server has every Event that the controller has recorded so far. The controller
+// sends them from one queue, in order. So this provokes one more, with a pod that has an option and no listener volume.
+func (s *Space) awaitQueuedEvents() {
+	s.T.Helper()
+	marker := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "event-marker-", Annotations: Options("listener-class=none")},
+		Spec:       corev1.PodSpec{SchedulerName: "nobody", Containers: []corev1.Container{{Name: "idle", Image: "busybox:1"}}},
+	}
+	s.Create(marker)
+	s.AwaitEvent("Pod/"+marker.Name, v1alpha1.ReasonSettingIgnored)
+	s.Delete(marker)
 }
 
 // AwaitEvent waits until the Events with a reason on an object hold each of words.
