@@ -3,14 +3,16 @@
 package e2e
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
@@ -105,17 +107,33 @@ func TestEditorOfANamespaceCannotWriteAddresses(t *testing.T) {
 	s := story(t)
 	s.Kubectl("create", "rolebinding", "editor", "--clusterrole=edit", "--user=editor")
 	s.Kubectl("create", "rolebinding", "viewer", "--clusterrole=view", "--user=viewer")
-	may := func(user, verb, resource string) bool {
-		resource, subresource, _ := strings.Cut(resource, "/")
-		answer, _ := s.TryKubectl("auth", "can-i", "--as="+user, verb, resource, "--subresource="+subresource, "-n", s.Name)
-		return strings.HasPrefix(answer, "yes")
+	ours := v1alpha1.GroupVersion.WithResource
+	s.Eventually(func(c *assert.CollectT) { assert.True(c, may(c, s, "editor", "create", ours("listeners"))) })
+	assert.True(t, may(t, s, "viewer", "list", ours("podlisteners")))
+	assert.False(t, may(t, s, "viewer", "create", ours("listeners")))
+	for _, resource := range []schema.GroupVersionResource{
+		ours("podlisteners"), ours("listeners/status"), ours("listenerclasses"),
+		discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), corev1.SchemeGroupVersion.WithResource("pods/status"),
+	} {
+		for _, verb := range []string{"create", "update", "patch"} {
+			assert.False(t, may(t, s, "editor", verb, resource), "%s %s", verb, resource.Resource)
+		}
 	}
-	s.Eventually(func(c *assert.CollectT) { assert.True(c, may("editor", "create", "listeners")) })
-	assert.True(t, may("viewer", "list", "podlisteners"))
-	assert.False(t, may("viewer", "create", "listeners"))
-	for _, resource := range []string{"podlisteners", "listeners/status", "listenerclasses", "endpointslices", "pods/status"} {
-		assert.False(t, slices.ContainsFunc([]string{"create", "update", "patch"}, func(verb string) bool { return may("editor", verb, resource) }), resource)
-	}
+}
+
+// may asks the API server whether a user may do something in the namespace. A question that gets no answer, or that
+// names no real resource, fails the test, and does not count as a denial.
+func may(t require.TestingT, s *testcluster.Space, user, verb string, resource schema.GroupVersionResource) bool {
+	name, subresource, _ := strings.Cut(resource.Resource, "/")
+	_, err := s.Client.RESTMapper().KindFor(resource.GroupVersion().WithResource(name))
+	require.NoError(t, err)
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: user, Groups: []string{"system:authenticated"},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: s.Name, Verb: verb, Group: resource.Group, Resource: name, Subresource: subresource},
+	}}
+	require.NoError(t, s.Client.Create(s.T.Context(), review))
+	require.Empty(t, review.Status.EvaluationError)
+	return review.Status.Allowed
 }
 
 func TestVolumeCannotReachAnotherNamespace(t *testing.T) {
