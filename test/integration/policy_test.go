@@ -18,10 +18,18 @@ import (
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
-// writesDuring counts the controller's writes in a namespace for some seconds. A slow machine only makes them fewer.
+// writesDuring counts the controller's writes in a namespace for at least some seconds. On a busy machine, even a
+// controller that never pauses writes little in that time. So the count also goes on until the controller has served 20
+// changes elsewhere, one after the other. With no pauses, it would have repeated its write at least as often.
 func writesDuring(s *testcluster.Space, window time.Duration) int {
-	before := len(writesIn(s))
-	time.Sleep(window)
+	s.T.Helper()
+	elsewhere := s.In(testcluster.New(s.T).Name)
+	before, end := len(writesIn(s)), time.Now().Add(window)
+	for i := range 20 {
+		elsewhere.Listener("clock", fmt.Sprintf("className: cluster-internal, ports: [{name: tick, port: %d}]", 1000+i))
+		elsewhere.AwaitListener("clock", v1alpha1.ReasonReady)
+	}
+	time.Sleep(time.Until(end))
 	return len(writesIn(s)) - before
 }
 
