@@ -33,6 +33,7 @@ func main() {
 	flag.StringVar(&options.HealthAddress, "health-probe-bind-address", ":8081", "where to serve /healthz and /readyz; 0 for nowhere")
 	flag.StringVar(&options.ProfileAddress, "pprof-bind-address", "", "where to serve Go's profiles, at /debug/pprof; empty for nowhere")
 	flag.DurationVar(&options.SyncPeriod, "sync-period", 10*time.Hour, "how often to look at every object again, though no event asks for it")
+	flag.DurationVar(&options.SharedBalancerGrace, "shared-load-balancer-grace", time.Minute, "how long a shared load balancer outlives its last Listener")
 	printVersion := flag.Bool("version", false, "print the version, and exit")
 	logging.AddFlags(flag.CommandLine)
 	flag.Parse()

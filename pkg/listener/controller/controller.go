@@ -68,6 +68,9 @@ type Options struct {
 	DeclaredClasses string
 	// LeaseDuration is how long the other replicas wait for a leader that has fallen silent. Zero means seven seconds.
 	LeaseDuration time.Duration
+	// SharedBalancerGrace is how long a shared load balancer outlives its last Listener, so that a pod which restarts
+	// keeps its address.
+	SharedBalancerGrace time.Duration
 	// ProfileAddress is where to serve Go's profiles. If it is empty, they are not served.
 	ProfileAddress string
 }
@@ -118,7 +121,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	}
 	if err := errors.Join(
 		addListenerReconciler(ctx, mgr, shared),
-		addBalancerReconciler(mgr, shared),
+		addBalancerReconciler(mgr, shared, options.SharedBalancerGrace),
 		addSliceReconcilers(mgr, shared),
 		addGroupReconciler(mgr, shared),
 		addPodReconciler(mgr, shared),

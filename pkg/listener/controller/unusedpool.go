@@ -19,20 +19,17 @@ import (
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// balancerGrace is how long a shared load balancer outlives its last Listener, so that a pod which restarts keeps its
-// address.
-const balancerGrace = time.Minute
-
 // poolReconciler frees the numbers that no Listener has any more, and deletes the shared load balancers that carry none. Its
 // keys are a namespace and the name of a pool.
 type poolReconciler struct {
 	reconciler
 
-	used sync.Map // the UIDs of the load balancers that have carried a number
+	grace time.Duration // how long a load balancer outlives its last Listener
+	used  sync.Map      // the UIDs of the load balancers that have carried a number
 }
 
-func addBalancerReconciler(mgr manager.Manager, shared reconciler) error {
-	r, s := &poolReconciler{reconciler: shared}, shared.store
+func addBalancerReconciler(mgr manager.Manager, shared reconciler, grace time.Duration) error {
+	r, s := &poolReconciler{reconciler: shared, grace: grace}, shared.store
 	pool := func(namespace, name string) []types.NamespacedName {
 		if name == "" {
 			return nil
@@ -79,7 +76,7 @@ func (r *poolReconciler) removeIfUnused(ctx context.Context, pool *sharedport.Po
 		r.timers.reset(balancer.UID, "unused")
 		return nil
 	}
-	grace, reason := balancerGrace, "no Listener has had a port on this shared load balancer for a minute"
+	grace, reason := r.grace, "no Listener has had a port on this shared load balancer for "+r.grace.String()
 	// We make a load balancer only for a number, so one that has appeared without any while we led comes from a backup.
 	if _, used := r.used.Load(balancer.UID); !used && !r.leader.beganAfter(balancer.CreationTimestamp.Time) {
 		grace, reason = strayPatience, "this shared load balancer came from a backup, and no Listener came back for it within an hour"
