@@ -106,6 +106,7 @@ func TestOverrideCannotWidenTheRangesOfItsClass(t *testing.T) {
 }
 
 func TestOverriddenTypeIsClosedAndKeepsItsAddress(t *testing.T) {
+	t.Parallel()
 	for name, spec := range map[string]string{"internal": "serviceType: ClusterIP", "shared": sharedRange} {
 		t.Run(name, func(t *testing.T) {
 			s := story(t)
@@ -129,6 +130,7 @@ func TestOverriddenTypeIsClosedAndKeepsItsAddress(t *testing.T) {
 }
 
 func TestRestrictionHoldsWhateverElseIsWrong(t *testing.T) {
+	t.Parallel()
 	for reason, spoil := range map[string]func(s *testcluster.Space, class string){
 		"typo": func(s *testcluster.Space, _ string) {
 			s.Kubectl("annotate", "pod/web", "listener."+v1alpha1.OptionNodePorts+"=http=3100")
@@ -175,6 +177,7 @@ func TestRestrictionHoldsWhateverElseIsWrong(t *testing.T) {
 }
 
 func TestClassShutsEveryWayAroundItsRanges(t *testing.T) {
+	t.Parallel()
 	for name, spec := range map[string]string{"own": ownBalancer, "shared": sharedRange} {
 		t.Run(name, func(t *testing.T) {
 			s := story(t)

@@ -56,6 +56,7 @@ func fixedMember(s *testcluster.Space, class string) {
 }
 
 func TestMembersOnNodesKnowEachOtherBeforeTheyStart(t *testing.T) {
+	t.Parallel()
 	for way, class := range map[string]string{"NodePort": "{serviceType: NodePort}", "HostPort": "{serviceType: ClusterIP, hostPorts: true}"} {
 		t.Run(way, func(t *testing.T) {
 			s := parallel(t)

@@ -110,6 +110,7 @@ func TestRestoredConfigMapDoesNotOfferItsOldList(t *testing.T) {
 }
 
 func TestKeysThatAreNotOursStay(t *testing.T) {
+	t.Parallel()
 	theirs := map[string]string{"password": "x", "LISTENER_ENDPOINTS_THEIRS": "y"}
 	for name, end := range map[string]func(*testcluster.Space){
 		"group is deleted": func(s *testcluster.Space) { s.Kubectl("delete", "listenergroup", "db") },

@@ -62,6 +62,7 @@ func TestGroupStartsAfreshWhenNoMemberIsLeft(t *testing.T) {
 }
 
 func TestGroupWithAProblemStillFollowsTheMembersThatItLists(t *testing.T) {
+	t.Parallel()
 	for reason, spec := range map[string]string{
 		v1alpha1.ReasonWaitingForMembers:   selectsDB + ", minMembers: 3",
 		v1alpha1.ReasonNoMatchingListeners: "selector: {matchLabels: {app: bd}}",
@@ -106,6 +107,7 @@ func TestMemberThatLosesItsLoadBalancerLeaves(t *testing.T) {
 }
 
 func TestMemberWhosePodIsAwayLeavesOnceItsEndpointIsFree(t *testing.T) {
+	t.Parallel()
 	for name, row := range map[string]struct {
 		ip, class string // Other tests have nodes too, and none of them may have this IP.
 		giveUp    func(*testcluster.Space, *corev1.Node)
@@ -153,6 +155,7 @@ func TestConfigMapThatCannotBeWrittenAsAskedNamesNoLostEndpoint(t *testing.T) {
 }
 
 func TestListThatARunningPodKeepsNamesNoLostEndpoint(t *testing.T) {
+	t.Parallel()
 	for name, row := range map[string]struct {
 		reason string
 		cut    func(s, shop *testcluster.Space)

@@ -175,6 +175,7 @@ func TestCheckNamesWhatItMayNotDo(t *testing.T) {
 }
 
 func TestCheckThatIsStoppedLeavesNothing(t *testing.T) {
+	t.Parallel()
 	for name, signal := range map[string]os.Signal{"interrupted": os.Interrupt, "killed": os.Kill} {
 		t.Run(name, func(t *testing.T) {
 			s := restricted(t)
