@@ -27,7 +27,7 @@ FRUGAL     := env GOMAXPROCS=1 GOGC=300
 IN_CLUSTER := go test -tags cluster -count=1 -timeout $(TIMEOUT) -exec '$(FRUGAL) $(CURDIR)/hack/cluster.sh with' $(TESTFLAGS)
 
 # The tests that each start an API server, longest first. They wait much, so "make test" runs JOBS of them at a time.
-SUITES := test-e2e test-lifecycle test-takeover test-upgrade test-faults test-integration test-plugin
+SUITES := test-e2e test-lifecycle test-upgrade test-faults test-integration test-plugin
 
 # The directory of the module that holds the Gateway API's CRDs.
 GATEWAY_API = $(shell go mod download sigs.k8s.io/gateway-api && go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)
@@ -111,11 +111,8 @@ test-e2e: build image ## users' stories, through real kubelets with real traffic
 test-plugin: build image ## kubectl listener, and the tutorial
 	$(IN_CLUSTER) -parallel 6 ./test/e2e/plugin
 
-test-lifecycle: build image release-for-tests ## install, uninstall, reboot a node and lose one
+test-lifecycle: build image release-for-tests ## install, uninstall, take over from Stackable's operator, reboot a node and lose one
 	$(IN_CLUSTER) ./test/e2e/lifecycle
-
-test-takeover: build image release-for-tests ## take over from Stackable's operator, under traffic
-	$(IN_CLUSTER) ./test/e2e/takeover
 
 test-upgrade: build image ## upgrade from the last release, or from FROM=commit, under traffic
 	release=$$(hack/last-release.sh $(FROM)) && LAST_RELEASE=$$release $(IN_CLUSTER) ./test/e2e/upgrade

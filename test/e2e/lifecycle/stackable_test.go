@@ -1,6 +1,6 @@
 //go:build cluster
 
-package takeover
+package lifecycle
 
 import (
 	"cmp"

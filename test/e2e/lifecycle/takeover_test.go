@@ -1,7 +1,6 @@
 //go:build cluster
 
-// Package takeover follows docs/takeover.md on a cluster that is in the state in which Stackable's operator leaves it.
-package takeover
+package lifecycle
 
 import (
 	"regexp"
@@ -14,6 +13,8 @@ import (
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
+
+// These tests follow docs/takeover.md on a cluster that is in the state in which Stackable's operator leaves it.
 
 func TestTakeoverWithKubectl(t *testing.T) {
 	takeOver(t, release267, "5. Or install with kubectl", "kubectl")
