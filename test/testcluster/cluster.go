@@ -85,8 +85,11 @@ func Run(stdin, program string, args ...string) (string, error) {
 }
 
 // Install installs listener-csi from deploy/manifests, and waits for it.
-func Install() error {
-	if _, err := Run("", "kubectl", "apply", "--server-side", "-k", Path("deploy/manifests")); err != nil {
+func Install() error { return InstallFrom(Path("deploy/manifests")) }
+
+// InstallFrom is Install for a kustomization over those manifests.
+func InstallFrom(dir string) error {
+	if _, err := Run("", "kubectl", "apply", "--server-side", "-k", dir); err != nil {
 		return err
 	}
 	if err := errors.Join(AwaitCRDs(), AwaitInstallation()); err != nil {

@@ -19,7 +19,8 @@ func (r *run) checkAtRest() {
 	system := r.In(testcluster.System)
 	testcluster.Edit(system, "listener-controller", func(d *appsv1.Deployment) {
 		container := &d.Spec.Template.Spec.Containers[0]
-		container.Args = append(container.Args, "--sync-period=1s")
+		// The second flag only spares the test's end a minute, for which the shared load balancer would stay.
+		container.Args = append(container.Args, "--sync-period=1s", "--shared-load-balancer-grace=5s")
 	})
 	system.Kubectl("rollout", "status", "deployment/listener-controller")
 	r.awaitRest("198.18.64.251")

@@ -1,6 +1,7 @@
 //go:build cluster
 
 // Package plugin tests the built bin/kubectl-listener as users run it: through kubectl, against a real cluster.
+// It cannot share that of test/e2e, which has the Route API, and more classes than a message lists.
 package plugin
 
 import (
@@ -19,7 +20,7 @@ func TestMain(m *testing.M) {
 	if _, err := os.Stat(testcluster.Path("bin/kubectl-listener")); err != nil {
 		testcluster.Must(errors.New("there is no bin/kubectl-listener; run make build"))
 	}
-	testcluster.Must(testcluster.Install())
+	testcluster.Must(testcluster.InstallFrom("testdata"))
 	m.Run()
 }
 
