@@ -26,14 +26,19 @@ GENERATOR  := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 FRUGAL     := env GOMAXPROCS=1 GOGC=300
 IN_CLUSTER := go test -tags cluster -count=1 -timeout $(TIMEOUT) -exec '$(FRUGAL) $(CURDIR)/hack/cluster.sh with' $(TESTFLAGS)
 
-# The tests that each start an API server, longest first. They wait much, so "make test" runs JOBS of them at a time.
-SUITES := test-e2e test-lifecycle test-upgrade test-faults test-integration test-plugin
+# What "make test" and "make test-slow" run, longest first.
+SUITES      := test-integration test-lifecycle test-e2e test-plugin test-unit test-compat test-chart
+SLOW_SUITES := test-upgrade test-faults
+
+# Suites wait much, so JOBS of them run at a time. Their caller has built all that they need: make would otherwise start
+# the suites in the order in which their builds end.
+SIDE_BY_SIDE := --jobs=$(JOBS) --output-sync=target --keep-going --no-print-directory $(addprefix --assume-old=,build image release-for-tests)
 
 # The directory of the module that holds the Gateway API's CRDs.
 GATEWAY_API = $(shell go mod download sigs.k8s.io/gateway-api && go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)
 
-.PHONY: help build image push release destination chart generate lint demo down bench FORCE
-.PHONY: test test-unit test-compat test-chart $(SUITES) test-workloads test-long test-release test-oldest test-memory release-for-tests
+.PHONY: help build image push release destination chart generate lint demo down bench bench-all FORCE
+.PHONY: test test-slow $(SUITES) $(SLOW_SUITES) test-workloads test-long test-release test-oldest test-memory release-for-tests
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -85,9 +90,12 @@ down: ## remove the demo's cluster
 	hack/cluster.sh down
 	rm -rf .cluster
 
-test: test-unit test-compat test-chart ## all tests but the workloads and the long ones
-	for tool in cluster metallb traefik; do hack/tools.sh $$tool >/dev/null || exit; done
-	$(MAKE) --jobs=$(JOBS) --output-sync=target --keep-going --no-print-directory $(SUITES)
+test: build image release-for-tests ## the tests to run before a commit; .ci/run adds test-slow and test-workloads
+	for tool in cluster metallb traefik helm promtool; do hack/tools.sh $$tool >/dev/null || exit; done
+	$(MAKE) $(SIDE_BY_SIDE) $(SUITES)
+
+test-slow: build image ## test-upgrade and test-faults
+	$(MAKE) $(SIDE_BY_SIDE) $(SLOW_SUITES)
 
 test-unit: ## tests that need only Go and a C compiler
 	CGO_ENABLED=1 go test -race $(TESTFLAGS) ./...
