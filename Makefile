@@ -151,5 +151,8 @@ test-long: ## what does not fit CI's time: the release, the limits on memory, th
 	$(MAKE) test-upgrade FROM=658c2cc
 	$(MAKE) test-faults FAULTS=200 TIMEOUT=3h
 
-bench: build image ## measure against the baselines, into dist/bench
+bench: build image ## the headline ratios, in at most 25 minutes
 	test/bench/run.sh
+
+bench-all: build image ## every part of the benchmark, into dist/bench
+	test/bench/run.sh all
