@@ -21,9 +21,7 @@ BUILD      := go build -buildvcs=false -tags grpcnotrace -ldflags '-s -w -X $(sh
 IN_IMAGE   := ./cmd/controller ./cmd/csi-node ./cmd/launcher ./cmd/responder
 GENERATOR  := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 
-# A test starts dozens of Go programs on few cores. With these settings, they spend less time on waking their threads
-# and on collecting garbage. They do not reach the pods.
-FRUGAL     := env GOMAXPROCS=1 GOGC=300
+FRUGAL     := $(CURDIR)/hack/frugal.sh
 IN_CLUSTER := go test -tags cluster -count=1 -timeout $(TIMEOUT) -exec '$(FRUGAL) $(CURDIR)/hack/cluster.sh with' $(TESTFLAGS)
 
 # What "make test" and "make test-slow" run, longest first.
