@@ -160,7 +160,8 @@ func TestOrphanedServiceIsAdoptedAgain(t *testing.T) {
 	awaitGarbageCollector(s)
 	s.Create(testcluster.Server("web", testcluster.Ephemeral(nodePort)))
 	endpoint, service := s.Reach("web"), testcluster.Get[corev1.Service](s, "web-listener")
-	s.Kubectl("delete", "listener/web-listener", "--cascade=orphan")
+	// If the Listener is made again between two of kubectl's looks, kubectl would wait for the new one to go.
+	s.Kubectl("delete", "listener/web-listener", "--cascade=orphan", "--wait=false")
 	testcluster.Await(s, "web-listener", func(c *assert.CollectT, o *corev1.Service) {
 		assert.Equal(c, service.UID, o.UID)
 		assert.Len(c, o.OwnerReferences, 1)
