@@ -26,7 +26,7 @@ IN_CLUSTER := go test -tags cluster -count=1 -timeout $(TIMEOUT) -exec '$(FRUGAL
 
 # What "make test" and "make test-slow" run, longest first.
 SUITES      := test-integration test-lifecycle test-e2e test-plugin test-unit test-compat test-chart
-SLOW_SUITES := test-upgrade test-faults
+SLOW_SUITES := test-upgrade test-faults test-takeover
 
 # Suites wait much, so JOBS of them run at a time. Their caller has built all that they need: make would otherwise start
 # the suites in the order in which their builds end.
@@ -92,7 +92,7 @@ test: build image release-for-tests ## the tests to run before a commit; .ci/run
 	for tool in cluster metallb traefik helm promtool; do hack/tools.sh $$tool >/dev/null || exit; done
 	$(MAKE) $(SIDE_BY_SIDE) $(SUITES)
 
-test-slow: build image ## test-upgrade and test-faults
+test-slow: build image release-for-tests ## test-upgrade, test-faults and test-takeover
 	$(MAKE) $(SIDE_BY_SIDE) $(SLOW_SUITES)
 
 test-unit: ## tests that need only Go and a C compiler
@@ -117,8 +117,11 @@ test-e2e: build image ## users' stories, through real kubelets with real traffic
 test-plugin: build image ## kubectl listener, and the tutorial
 	$(IN_CLUSTER) -parallel 6 ./test/e2e/plugin
 
-test-lifecycle: build image release-for-tests ## install, uninstall, take over from Stackable's operator, reboot a node and lose one
+test-lifecycle: build image release-for-tests ## install, uninstall, reboot a node and lose one
 	$(IN_CLUSTER) ./test/e2e/lifecycle
+
+test-takeover: build image release-for-tests ## take over from Stackable's operator, under traffic
+	$(IN_CLUSTER) ./test/e2e/takeover
 
 test-upgrade: build image ## upgrade from the last release, or from FROM=commit, under traffic
 	release=$$(hack/last-release.sh $(FROM)) && LAST_RELEASE=$$release $(IN_CLUSTER) ./test/e2e/upgrade

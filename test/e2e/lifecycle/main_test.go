@@ -1,6 +1,6 @@
 //go:build cluster
 
-// Package lifecycle installs, takes over, breaks and removes things, so its tests run one at a time.
+// Package lifecycle installs, upgrades, breaks and removes things, so its tests run one at a time.
 // They run the commands of the docs, from a directory outside the checkout.
 package lifecycle
 

@@ -1,6 +1,7 @@
 //go:build cluster
 
-package lifecycle
+// Package takeover follows docs/takeover.md on a cluster that is in the state in which Stackable's operator leaves it.
+package takeover
 
 import (
 	"regexp"
@@ -13,8 +14,6 @@ import (
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
-
-// These tests follow docs/takeover.md on a cluster that is in the state in which Stackable's operator leaves it.
 
 func TestTakeoverWithKubectl(t *testing.T) {
 	takeOver(t, release267, "5. Or install with kubectl", "kubectl")

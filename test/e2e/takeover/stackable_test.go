@@ -1,6 +1,6 @@
 //go:build cluster
 
-package lifecycle
+package takeover
 
 import (
 	"cmp"
