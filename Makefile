@@ -21,19 +21,22 @@ BUILD      := go build -buildvcs=false -tags grpcnotrace -ldflags '-s -w -X $(sh
 IN_IMAGE   := ./cmd/controller ./cmd/csi-node ./cmd/launcher ./cmd/responder
 GENERATOR  := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 
-# A test starts dozens of Go programs on few cores. With these settings, they spend less time on waking their threads
-# and on collecting garbage. They do not reach the pods.
-FRUGAL     := env GOMAXPROCS=1 GOGC=300
+FRUGAL     := $(CURDIR)/hack/frugal.sh
 IN_CLUSTER := go test -tags cluster -count=1 -timeout $(TIMEOUT) -exec '$(FRUGAL) $(CURDIR)/hack/cluster.sh with' $(TESTFLAGS)
 
-# The tests that each start an API server, longest first. They wait much, so "make test" runs JOBS of them at a time.
-SUITES := test-e2e test-lifecycle test-takeover test-upgrade test-faults test-integration test-plugin
+# What "make test" and "make test-slow" run, longest first.
+SUITES      := test-integration test-lifecycle test-e2e test-plugin test-unit test-compat test-chart
+SLOW_SUITES := test-upgrade test-faults test-takeover
+
+# Suites wait much, so JOBS of them run at a time. Their caller has built all that they need: make would otherwise start
+# the suites in the order in which their builds end.
+SIDE_BY_SIDE := --jobs=$(JOBS) --output-sync=target --keep-going --no-print-directory $(addprefix --assume-old=,build image release-for-tests)
 
 # The directory of the module that holds the Gateway API's CRDs.
 GATEWAY_API = $(shell go mod download sigs.k8s.io/gateway-api && go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)
 
-.PHONY: help build image push release destination chart generate lint demo down bench FORCE
-.PHONY: test test-unit test-compat test-chart $(SUITES) test-workloads test-long test-release test-oldest test-memory release-for-tests
+.PHONY: help build image push release destination chart generate lint demo down bench bench-all FORCE
+.PHONY: test test-slow $(SUITES) $(SLOW_SUITES) test-workloads test-long test-release test-oldest test-memory release-for-tests
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -85,9 +88,12 @@ down: ## remove the demo's cluster
 	hack/cluster.sh down
 	rm -rf .cluster
 
-test: test-unit test-compat test-chart ## all tests but the workloads and the long ones
-	for tool in cluster metallb traefik; do hack/tools.sh $$tool >/dev/null || exit; done
-	$(MAKE) --jobs=$(JOBS) --output-sync=target --keep-going --no-print-directory $(SUITES)
+test: build image release-for-tests ## the tests to run before a commit; .ci/run adds test-slow and test-workloads
+	for tool in cluster metallb traefik helm promtool; do hack/tools.sh $$tool >/dev/null || exit; done
+	$(MAKE) $(SIDE_BY_SIDE) $(SUITES)
+
+test-slow: build image release-for-tests ## test-upgrade, test-faults and test-takeover
+	$(MAKE) $(SIDE_BY_SIDE) $(SLOW_SUITES)
 
 test-unit: ## tests that need only Go and a C compiler
 	CGO_ENABLED=1 go test -race $(TESTFLAGS) ./...
@@ -109,24 +115,24 @@ test-e2e: build image ## users' stories, through real kubelets with real traffic
 	$(IN_CLUSTER) -parallel 6 ./test/e2e
 
 test-plugin: build image ## kubectl listener, and the tutorial
-	$(IN_CLUSTER) -parallel 6 ./test/plugin
+	$(IN_CLUSTER) -parallel 6 ./test/e2e/plugin
 
 test-lifecycle: build image release-for-tests ## install, uninstall, reboot a node and lose one
-	$(IN_CLUSTER) ./test/lifecycle
+	$(IN_CLUSTER) ./test/e2e/lifecycle
 
 test-takeover: build image release-for-tests ## take over from Stackable's operator, under traffic
-	$(IN_CLUSTER) ./test/takeover
+	$(IN_CLUSTER) ./test/e2e/takeover
 
 test-upgrade: build image ## upgrade from the last release, or from FROM=commit, under traffic
-	release=$$(hack/last-release.sh $(FROM)) && LAST_RELEASE=$$release $(IN_CLUSTER) ./test/upgrade
+	release=$$(hack/last-release.sh $(FROM)) && LAST_RELEASE=$$release $(IN_CLUSTER) ./test/e2e/upgrade
 
 test-faults: image ## kill things at random; FAULTS=200 for a long run, SEED=n to repeat one
-	$(IN_CLUSTER) -v ./test/faults
+	$(IN_CLUSTER) -v ./test/e2e/faults
 
 test-workloads: build image ## real HDFS, HBase, Trino, Valkey, MongoDB and NATS
-	test/workloads/servers.sh
+	test/e2e/workloads/servers.sh
 	for tool in valkey mongodb nats; do hack/tools.sh $$tool >/dev/null || exit; done
-	$(IN_CLUSTER) -v ./test/workloads
+	$(IN_CLUSTER) -v ./test/e2e/workloads
 
 test-release: ## the whole release: that two builds are equal, and that the programs of both architectures run
 	hack/tools.sh qemu >/dev/null
@@ -136,7 +142,7 @@ test-oldest: ## the integration and end-to-end tests, on the oldest Kubernetes t
 	KUBERNETES=oldest $(MAKE) test-integration test-e2e test-plugin
 
 test-memory: image ## one namespace asks for more memory than the chart gives
-	$(IN_CLUSTER) -v ./test/memory
+	$(IN_CLUSTER) -v ./test/e2e/memory
 
 test-long: ## what does not fit CI's time: the release, the limits on memory, the oldest Kubernetes, every order of an upgrade, one from the first release, and 200 faults
 	$(MAKE) test-release
@@ -146,5 +152,8 @@ test-long: ## what does not fit CI's time: the release, the limits on memory, th
 	$(MAKE) test-upgrade FROM=658c2cc
 	$(MAKE) test-faults FAULTS=200 TIMEOUT=3h
 
-bench: build image ## measure against the baselines, into dist/bench
+bench: build image ## the headline ratios, in at most 25 minutes
 	test/bench/run.sh
+
+bench-all: build image ## every part of the benchmark, into dist/bench
+	test/bench/run.sh all
