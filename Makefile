@@ -67,12 +67,13 @@ destination:
 chart: ## dist/listener-csi-VERSION.tgz
 	"$$(hack/tools.sh helm)/helm" package $(CHART) --destination dist
 
-generate: ## deep copies, CRDs, the chart's version and schema, and deploy/manifests
+generate: ## deep copies, CRDs, the chart's version and schema, deploy/manifests and docs/reference.md
 	$(GENERATOR) object paths=./pkg/listener/v1alpha1 paths=./internal/route
 	$(GENERATOR) crd paths=./pkg/listener/v1alpha1 output:crd:dir=$(CHART)/files
 	go run ./hack/classschema $(CHART)
 	perl -pi -e 's/^version: .*/version: $(VERSION)/; s/^appVersion: .*/appVersion: "$(VERSION)"/' $(CHART)/Chart.yaml
 	hack/manifests.sh
+	hack/reference.sh
 
 # A shared cache replays findings under the paths of another checkout, which our exclusions do not match.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache

@@ -22,7 +22,7 @@ lacks() { echo "$0: $*" >&2 && exit 1; }
 # The marker holds the package list, so that a new pin or an interrupted run installs anew.
 conda_forge() {
 	[ "$(cat "$HOME_OF_TOOL/.pins" 2>/dev/null)" != "$*" ] || return 0
-	command -v micromamba >/dev/null || lacks "micromamba is not on PATH, and is needed to install $*; see docs/development.md"
+	command -v micromamba >/dev/null || lacks "micromamba is not on PATH, and is needed to install $*; see docs/design.md"
 	echo "Installing $*"
 	rm -rf "$HOME_OF_TOOL"
 	micromamba create --yes --quiet --prefix "$HOME_OF_TOOL" --override-channels --channel conda-forge "$@"

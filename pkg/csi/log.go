@@ -13,7 +13,7 @@ import (
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// summary describes what a volume's files hold, for the log. docs/logs.md describes the lines.
+// summary describes what a volume's files hold, for the log. docs/operations.md#logs describes the lines.
 type summary struct {
 	known    bool // whether this process has compared the files with a PodListeners
 	pod      klog.ObjectRef

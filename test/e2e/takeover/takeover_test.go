@@ -1,6 +1,6 @@
 //go:build cluster
 
-// Package takeover follows docs/takeover.md on a cluster that is in the state in which Stackable's operator leaves it.
+// Package takeover follows docs/install.md#take-over-from-stackable on a cluster that is in the state in which Stackable's operator leaves it.
 package takeover
 
 import (
@@ -33,7 +33,7 @@ func takeOver(t *testing.T, old release, install, uninstall string) {
 	docs.Uninstall()
 	s.DeleteCRDs()
 	stopStackable := old.install(s)
-	require.ErrorContains(t, docs.Try("install.md", "With Helm"), "remove that first, as docs/takeover.md describes")
+	require.ErrorContains(t, docs.Try("install.md", "With Helm"), "remove that first, as docs/install.md#take-over-from-stackable describes")
 
 	// The administrator has changed one of the preset classes, and made another class.
 	s.Kubectl("patch", "listenerclass", "external-stable", "--type=merge", "--patch", `{"spec": {"serviceAnnotations": {"example.com/from-class": "yes"}}}`)
@@ -72,23 +72,23 @@ func takeOver(t *testing.T, old release, install, uninstall string) {
 	checks = append(checks, layerAnnotations(s))
 
 	// The check fails, because listener-csi is not installed yet, and lists all the same what will be affected.
-	report := docs.Try("takeover.md", "1. See what will be affected")
+	report := docs.Try("install.md", "1. See what will be affected")
 	require.ErrorContains(t, report, "take over from that")
 	assert.Equal(t, []string{"Warning  listener " + s.Name + "/shared Closed", "Warning  pod " + s.Name + "/pinned-0 PortsLeftOut"},
 		regexp.MustCompile(`(?m)^Warning .*`).FindAllString(report.Error(), -1), report)
 
 	const eachClass = `jsonpath={range .items[*]}{.metadata.name} {.spec}{"\n"}{end}`
 	classes := s.Kubectl("get", "listenerclasses", "-o", eachClass)
-	docs.Follow("takeover.md", "2. Save the classes and the settings")
+	docs.Follow("install.md", "2. Save the classes and the settings")
 	stopStackable()
-	docs.Follow("takeover.md", "3. Remove the old operator")
-	docs.Follow("takeover.md", "4. Put the classes back")
+	docs.Follow("install.md", "3. Remove the old operator")
+	docs.Follow("install.md", "4. Put the classes back")
 	require.Equal(t, classes, s.Kubectl("get", "listenerclasses", "-o", eachClass))
-	docs.Follow("takeover.md", "Keep an override that would be refused")
-	docs.Follow("takeover.md", install)
+	docs.Follow("install.md", "Keep an override that would be refused")
+	docs.Follow("install.md", install)
 	require.NoError(t, testcluster.AwaitInstallation())
 	if old.pinsWithoutAsking {
-		docs.Follow("takeover.md", "6. From 25.7 or older: keep pinning")
+		docs.Follow("install.md", "6. From 25.7 or older: keep pinning")
 	}
 	assert.True(t, testcluster.Get[v1alpha1.ListenerClass](s, "external-stable").Spec.PinnedNodePorts)
 	for _, v := range volumes {

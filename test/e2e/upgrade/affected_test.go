@@ -52,7 +52,7 @@ func TestCheckForetellsWhatAnUpgradeAffects(t *testing.T) {
 
 	docs := testcluster.NewManualIn(t, checkoutAsOneFile(t))
 	t.Setenv("CLASS", kept)
-	docs.Follow("check.md", "Before an upgrade or a takeover")
+	docs.Follow("install.md", "Keep an override that would be refused")
 	assert.Equal(t, []string{"closed Closed", "widened InvalidOverrides", "db-0 PortsLeftOut"}, foretold(s))
 	_, err := testcluster.Run("", "helm", "upgrade", "listener-csi", checkout.chart(), "--namespace", testcluster.System, "--reset-values",
 		"--take-ownership", "--server-side=true", "--force-conflicts")

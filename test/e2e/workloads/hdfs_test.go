@@ -138,15 +138,15 @@ func (h hdfs) dfs(args ...string) (string, error) {
 	}, args...)...)
 }
 
-// writeAsTheDocsSay runs the commands of docs/hdfs.md that make the client's home directory and store the file there.
+// writeAsTheDocsSay runs the commands of docs/recipes.md#hdfs that make the client's home directory and store the file there.
 func (h hdfs) writeAsTheDocsSay() {
 	h.T.Helper()
-	page, err := os.ReadFile(testcluster.Path("docs/hdfs.md"))
+	page, err := os.ReadFile(testcluster.Path("docs/recipes.md"))
 	require.NoError(h.T, err)
 	_, section, _ := strings.Cut(string(page), "## Write a file\n")
 	_, commands, _ := strings.Cut(section, "```sh\n")
 	commands, _, found := strings.Cut(commands, "```")
-	require.True(h.T, found, "docs/hdfs.md has no commands that write a file")
+	require.True(h.T, found, "docs/recipes.md has no commands that write a file")
 	_, err = testcluster.Run("", "env", "--chdir", filepath.Dir(h.local), "NAMENODE="+h.nameNode,
 		"PATH="+os.Getenv("PATH")+":"+clients, "timeout", "3m", "sh", "-ec", commands)
 	require.NoError(h.T, err)

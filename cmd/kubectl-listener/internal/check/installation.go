@@ -118,7 +118,7 @@ func (in *installation) judge(pluginVersion string) []*result {
 	if in.isAbsent() {
 		fix := "install it as docs/install.md describes, or check --context"
 		if driver := in.CSIDriver.Object; driver != nil && driver.Labels[kube.LabelApp] != "listener-csi" {
-			fix = "another operator has its driver's name, so take over from that as docs/takeover.md describes"
+			fix = "another operator has its driver's name, so take over from that as docs/install.md#take-over-from-stackable describes"
 		}
 		return []*result{failed(diagnosis.KindController, "", reasonNotInstalled, "listener-csi is not installed on this cluster", fix)}
 	}

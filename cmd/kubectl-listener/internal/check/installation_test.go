@@ -78,7 +78,7 @@ func TestJudgeInstallation(t *testing.T) {
 		"nothing is installed": {
 			func(in *installation) { in.Deployment.Object, in.DaemonSet.Object, in.CSIDriver.Object = nil, nil, nil }, []string{"Controller Failed NotInstalled"}, "--context",
 		},
-		"another operator":      {func(in *installation) { in.Deployment.Object, in.DaemonSet.Object = nil, nil }, []string{"Controller Failed NotInstalled"}, "takeover.md"},
+		"another operator":      {func(in *installation) { in.Deployment.Object, in.DaemonSet.Object = nil, nil }, []string{"Controller Failed NotInstalled"}, "install.md#take-over-from-stackable"},
 		"an old CRD":            {func(in *installation) { in.crds[1].Object.Labels[labelVersion] = "1.0.0" }, []string{"API Failed VersionsDiffer"}, "is of version 1.0.0, and the node plugin of 2.0.0"},
 		"Stackable's CRD":       {func(in *installation) { in.crds[1].Object.Labels = nil }, []string{"API Failed VersionsDiffer"}, "is of version unknown,"},
 		"a missing CRD":         {func(in *installation) { in.crds[2].Object = nil }, []string{"API Failed NotInstalled"}, "listenergroups."},
