@@ -284,8 +284,8 @@ spec:
               pinnedNodePorts:
                 default: false
                 description: |-
-                  NodePort and hostPorts only: ties a claim to the node where its pod first runs, so that the address survives
-                  restarts.
+                  NodePort and hostPorts only: ties a claim to the node where its pod first runs,
+                  so that the address survives restarts.
 
                   The pod cannot start while that node is away; see releasePinAfter. Turning this off frees no claim that is already
                   pinned.
