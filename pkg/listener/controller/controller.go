@@ -13,6 +13,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
+	"github.com/listener-csi/listener-csi/internal/leadership"
 	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/claim"
 	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/class"
 	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/group"
@@ -45,12 +47,12 @@ type Options struct {
 	LeaderElection bool
 	MetricsAddress string
 	HealthAddress  string
-	// SyncPeriod is how often every object is looked at again, though no event asks for it.
+	// SyncPeriod is how often every object is looked at again, though no event asks for it. Zero means ten hours.
 	SyncPeriod time.Duration
 	// DeclaredClasses are the ListenerClasses that the controller creates and keeps up to date, as a JSON object of specs
 	// by name. It may be empty.
 	DeclaredClasses string
-	// LeaseDuration is how long the other replicas wait for a leader that has fallen silent.
+	// LeaseDuration is how long the other replicas wait for a leader that has fallen silent. Zero means seven seconds.
 	LeaseDuration time.Duration
 	// SharedBalancerGrace is how long a shared load balancer outlives its last Listener.
 	SharedBalancerGrace time.Duration
@@ -107,5 +109,5 @@ func standForElection(runner *loop.Runner, options Options) error {
 	if !options.LeaderElection {
 		return runner.LeadAlone()
 	}
-	return runner.JoinElection(write.ControllerName, options.LeaseDuration)
+	return runner.JoinElection(write.ControllerName, cmp.Or(options.LeaseDuration, leadership.DefaultLease))
 }

@@ -1,11 +1,13 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -42,7 +44,7 @@ func newManager(ctx context.Context, config *rest.Config, options Options) (mana
 	optional := &store.OptionalAPIs{Discovery: apis}
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                 newScheme(),
-		Cache:                  store.CacheOptions(options.SyncPeriod, optional),
+		Cache:                  store.CacheOptions(cmp.Or(options.SyncPeriod, 10*time.Hour), optional),
 		Client:                 client.Options{FieldOwner: write.ControllerName},
 		NewClient:              store.NewClient,
 		PprofBindAddress:       options.ProfileAddress,

@@ -7,8 +7,8 @@ import (
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 )
 
-// timerMemory is how long a timer that nobody asks about is kept. It is twice the longest wait.
-const timerMemory = 2 * time.Hour
+// timerMemory is how long a timer that nobody asks about outlasts its time.
+const timerMemory = time.Hour
 
 // Timers measure how long objects have been in some state. They live in memory, so a new leader waits anew.
 type Timers struct {
@@ -33,7 +33,7 @@ func (t Timers) Lasted(result *Result, object types.UID, state string, long time
 	if !running || t.leader.BeganAfter(start) {
 		start = time.Now()
 	}
-	t.started.Set(timer{object, state}, start, timerMemory)
+	t.started.Set(timer{object, state}, start, long+timerMemory)
 	left := long - time.Since(start)
 	result.ComeBackIn(left)
 	return left <= 0

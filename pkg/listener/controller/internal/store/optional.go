@@ -33,7 +33,7 @@ type OptionalAPIs struct {
 	answer error
 }
 
-// OnWatch has begun called for each API whose watch begins. Call it before the cache starts.
+// OnWatch sets the function that is called for each API whose watch begins. Call it before the cache starts.
 func (a *OptionalAPIs) OnWatch(begun func(*exposure.API, Table[client.Object]) error) {
 	a.onWatch = begun
 }
