@@ -18,7 +18,7 @@ import (
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
-func TestRouteAPIsThatComeLaterArePickedUp(t *testing.T) {
+func TestRouteAPIsAreWatchedWhileTheClusterHasThem(t *testing.T) {
 	t.Setenv("KUBE_FEATURE_WatchListClient", "false") // Where the API server cannot stream a list, clients ask for one.
 	s := alone(t)
 	leader, _ := twoReplicas(s)
@@ -37,6 +37,11 @@ func TestRouteAPIsThatComeLaterArePickedUp(t *testing.T) {
 	s.InstallGatewayAPI()
 	s.AwaitListener("routed", v1alpha1.ReasonWaitingForRoute)
 	s.AwaitListener("gated", v1alpha1.ReasonGatewayNotFound, s.Name+"/edge")
+
+	s.RemoveRouteAPI()
+	s.AwaitListener("routed", v1alpha1.ReasonAPINotInstalled, "the cluster has no Routes")
+	s.InstallRouteAPI()
+	s.AwaitListener("routed", v1alpha1.ReasonWaitingForRoute)
 
 	// No Listener has the other replica look for the Route API, and it must still find the Route.
 	s.Kubectl("delete", "listener/gated")

@@ -18,6 +18,13 @@ func (s *Space) InstallRouteAPI() {
 	require.NoError(s.T, installRouteAPI())
 }
 
+// RemoveRouteAPI deletes the Route CRD. No other test may run meanwhile.
+func (s *Space) RemoveRouteAPI() {
+	s.T.Helper()
+	s.Kubectl("delete", "crd/routes.route.openshift.io")
+	installRouteAPI = sync.OnceValue(installRouteCRD)
+}
+
 // InstallGatewayAPI installs the standard CRDs of the gateway-api module, whose directory is GATEWAY_API.
 func (s *Space) InstallGatewayAPI() {
 	s.T.Helper()
@@ -26,9 +33,7 @@ func (s *Space) InstallGatewayAPI() {
 
 // These CRDs are large, and applying them takes seconds. So only the first test that needs them does it.
 var (
-	installRouteAPI = sync.OnceValue(func() error {
-		return installCRDs(cmp.Or(os.Getenv("ROUTE_CRD"), Path("test/testcluster/testdata/routes.crd.yaml")))
-	})
+	installRouteAPI   = sync.OnceValue(installRouteCRD)
 	installGatewayAPI = sync.OnceValue(func() error {
 		files, _ := filepath.Glob(filepath.Join(os.Getenv("GATEWAY_API"), "config/crd/standard/*.yaml"))
 		if len(files) == 0 {
@@ -38,6 +43,10 @@ var (
 		return installCRDs(slices.DeleteFunc(files, isAdmissionPolicy)...)
 	})
 )
+
+func installRouteCRD() error {
+	return installCRDs(cmp.Or(os.Getenv("ROUTE_CRD"), Path("test/testcluster/testdata/routes.crd.yaml")))
+}
 
 func installCRDs(files ...string) error {
 	var crds string
