@@ -32,7 +32,7 @@ func (r *reconciler) triggers() []loop.Trigger {
 			return loop.Keys(append(s.Listeners.By(store.ByClass, c.Name), s.Listeners.By(store.ByLastClass, c.Name)...)...)
 		}),
 		loop.On(s.Services, func(o *corev1.Service) []loop.Key {
-			keys := wake(store.ListenerKey(o.Namespace, o.Name))
+			keys := loop.Keys(s.ListenersNamedLike(o)...)
 			if len(keys) == 0 && ownership.IsStrayChild(o) {
 				return loop.Keys(o)
 			}

@@ -45,7 +45,7 @@ type Runner struct {
 	// Succeeded is called after each reconcile that returns no error.
 	Succeeded func(*Result)
 	// Failed is called after each of the others. If it returns an error, the work queue retries with its own pauses.
-	Failed func(result *Result, err error, concerned []client.Object) error
+	Failed func(result *Result, err error, concerned func() []client.Object) error
 
 	manager manager.Manager
 	sweeps  turns
@@ -102,7 +102,8 @@ func (r *Runner) reconcile(spec Spec, q *queue, key Key) (reconcile.Result, erro
 	case err == nil:
 		r.Succeeded(result)
 	default:
-		if err := r.Failed(result, err, spec.Concerned(key)); err != nil {
+		concerned := func() []client.Object { return spec.Concerned(key) }
+		if err := r.Failed(result, err, concerned); err != nil {
 			return reconcile.Result{}, err
 		}
 	}

@@ -79,7 +79,7 @@ func (r *reconciler) endWait(ctx context.Context, result *loop.Result, pod *core
 	hasAllEntries := !slices.ContainsFunc(mounts, func(m *mount) bool {
 		return live.Spec.Listeners[m.name].Scope == "" && live.Spec.Extras[m.name].VolumeHandle == ""
 	})
-	startedWithoutUs := live.UID == "" && (podstate.Started(pod) || podstate.Finished(pod))
+	startedWithoutUs := live.UID == "" && !podstate.Waiting(pod)
 	if pod.Spec.NodeName == "" || hasAllEntries || startedWithoutUs {
 		return nil
 	}

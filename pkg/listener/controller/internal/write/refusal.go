@@ -67,13 +67,13 @@ func (f *Failure) problem() *explain.Problem {
 
 // ReportFailure takes the error of a reconcile. A write that keeps failing becomes an Event on the objects that it concerns.
 // It returns the error only if no next try is planned.
-func (e *Events) ReportFailure(result *loop.Result, err error, concerned []client.Object) error {
+func (e *Events) ReportFailure(result *loop.Result, err error, concerned func() []client.Object) error {
 	var failure *Failure
 	if !errors.As(err, &failure) {
 		return err
 	}
 	if failure.lasting {
-		for _, object := range concerned {
+		for _, object := range concerned() {
 			e.Warn(result, object, failure.problem())
 		}
 	}
