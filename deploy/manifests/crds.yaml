@@ -127,6 +127,55 @@ spec:
                 - Any
                 - None
                 type: string
+              allowedNamespaces:
+                description: |-
+                  Selects, by their labels, the namespaces that may use this class. By default, all may.
+                  Any other namespace gets ClassNotAllowed. The Listeners that it already has are closed: they keep their addresses,
+                  and lead to no pod until it is selected again. A selector that does not parse selects no namespace.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
               certificate:
                 description: Shapes the certificates of the volumes that have the
                   option tls. They get one without this field too.
@@ -347,6 +396,18 @@ spec:
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration such as 90s, 10m or 1h30m
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('0s')
+              releaseUnmountedAfter:
+                description: |-
+                  Takes the Service from a volume's Listener that no pod has mounted for this long, for example "24h".
+                  The claim and the Listener stay, and a pod that returns gets a new address. A Listener that a user wrote is never
+                  released. The time counts from the last transition of the Listener's Mounted condition.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration such as 30m, 24h or 168h; there is no
+                    unit for days
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                     >= duration('0s')
               serviceAnnotationTemplates:
@@ -935,7 +996,7 @@ spec:
           spec:
             description: |-
               What to expose, and by which class.
-              samePort, and nodePort and targetPortName in a port, are additions of listener-csi, which Stackable's
+              samePort, sourceRanges, and nodePort and targetPortName in a port, are additions of listener-csi, which Stackable's
               listener-operator lacks.
             properties:
               className:
@@ -1010,25 +1071,36 @@ spec:
                   Sends traffic to the port number that is advertised, for servers that can only advertise the port that they
                   listen on. The pod finds the number in its volume, as listener.bind-port.<name>.
                 type: boolean
+              sourceRanges:
+                description: |-
+                  Of the clients that the class admits, admits only those in these networks. It needs a load balancer of the Listener's own.
+                  The Service then has no node ports, which would go around the ranges, unless the class's serviceOverrides set
+                  allocateLoadBalancerNodePorts to true. If a range does not parse, or the way in cannot enforce ranges, the Listener
+                  exposes nothing.
+                items:
+                  type: string
+                maxItems: 1000
+                type: array
             type: object
           status:
             description: Where clients can reach the pods, or why they cannot.
             nullable: true
             properties:
               className:
-                description: The class whose restrictions hold. While spec.className
-                  names no class that exists, it is the last one that did.
+                description: |-
+                  The class whose restrictions hold. While spec.className names none that the namespace can use, it is the last one
+                  that it could.
                 type: string
               conditions:
                 description: |-
                   The conditions Ready and Mounted. If Ready is false, its message names the cause and the fix. The reasons
                   WaitingForService, WaitingForLoadBalancer, WaitingForRoute, WaitingForDNS and WaitingForPods usually pass by
-                  themselves. The others are ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress,
-                  SamePortUnavailable, NameConflict, NodePortUnavailable, SharedPortUnavailable, WriteRefused, APINotInstalled,
-                  RouteRejected, GatewayNotFound, FieldOverridden and EndpointConflict. Mounted is false, with the reason NoPod, once
-                  no pod has mounted the Listener for five seconds.
+                  themselves. The others are ClassNotFound, ClassNotAllowed, InvalidPorts, InvalidTemplate, InvalidOverrides,
+                  InvalidSourceRanges, InvalidAddress, SamePortUnavailable, NameConflict, NodePortUnavailable, SharedPortUnavailable,
+                  WriteRefused, APINotInstalled, RouteRejected, GatewayNotFound, FieldOverridden, EndpointConflict and Released. Mounted
+                  is false, with the reason NoPod, once no pod has mounted the Listener for five seconds.
                   Ready's message also says if the Listener is closed: it then keeps its address, and leads to no pod. A Listener that
-                  is not mounted keeps its Service, and a load balancer goes on being billed.
+                  is not mounted keeps its Service, and a load balancer goes on being billed, until its class's releaseUnmountedAfter.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1087,6 +1159,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              formerClassName:
+                description: The class that the Service was last written for, while
+                  a change to another class is stuck.
+                type: string
               formerNodePorts:
                 additionalProperties:
                   format: int32

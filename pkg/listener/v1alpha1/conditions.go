@@ -19,12 +19,17 @@ const (
 
 	// ReasonClassNotFound means that the ListenerClass does not exist, or that none is named.
 	ReasonClassNotFound = "ClassNotFound"
+	// ReasonClassNotAllowed means that the class's allowedNamespaces do not select the Listener's namespace.
+	ReasonClassNotAllowed = "ClassNotAllowed"
 	// ReasonInvalidPorts means that there are no ports, or that they cannot be exposed as asked.
 	ReasonInvalidPorts = "InvalidPorts"
 	// ReasonInvalidTemplate means that a template of the class yields nothing valid for this Listener.
 	ReasonInvalidTemplate = "InvalidTemplate"
 	// ReasonInvalidOverrides means that an override does not parse, or sets what it may not.
 	ReasonInvalidOverrides = "InvalidOverrides"
+	// ReasonInvalidSourceRanges means that a source range does not parse, that the ranges admit none of the class's
+	// clients, or that the way in cannot enforce them.
+	ReasonInvalidSourceRanges = "InvalidSourceRanges"
 	// ReasonInvalidAddress means that the only addresses on offer are neither host names nor usable IPs.
 	ReasonInvalidAddress = "InvalidAddress"
 	// ReasonSamePortUnavailable means that the pod cannot listen on the port that it would advertise.
@@ -44,6 +49,8 @@ const (
 	ReasonRouteRejected = "RouteRejected"
 	// ReasonGatewayNotFound means that the Gateway, or a fitting listener of it, does not exist.
 	ReasonGatewayNotFound = "GatewayNotFound"
+	// ReasonReleased means that the Listener has given up its Service, because of its class's releaseUnmountedAfter.
+	ReasonReleased = "Released"
 
 	// ReasonWaitingForService means that the Service is being deleted or brought up to date.
 	ReasonWaitingForService = "WaitingForService"

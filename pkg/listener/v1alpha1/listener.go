@@ -28,7 +28,7 @@ type Listener struct {
 
 	// What to expose, and by which class.
 	//
-	// samePort, and nodePort and targetPortName in a port, are additions of listener-csi, which Stackable's
+	// samePort, sourceRanges, and nodePort and targetPortName in a port, are additions of listener-csi, which Stackable's
 	// listener-operator lacks.
 	Spec ListenerSpec `json:"spec"`
 
@@ -67,6 +67,14 @@ type ListenerSpec struct {
 	// Sends traffic to the port number that is advertised, for servers that can only advertise the port that they
 	// listen on. The pod finds the number in its volume, as listener.bind-port.<name>.
 	SamePort bool `json:"samePort,omitempty"`
+
+	// Of the clients that the class admits, admits only those in these networks. It needs a load balancer of the Listener's own.
+	//
+	// The Service then has no node ports, which would go around the ranges, unless the class's serviceOverrides set
+	// allocateLoadBalancerNodePorts to true. If a range does not parse, or the way in cannot enforce ranges, the Listener
+	// exposes nothing.
+	// +kubebuilder:validation:MaxItems=1000
+	SourceRanges []string `json:"sourceRanges,omitempty"`
 }
 
 // ListenerPort is one port of the pods.
@@ -124,8 +132,12 @@ type ListenerStatus struct {
 	// SharedLoadBalancer only: the load balancer that carries the Listener, and its ports there.
 	SharedLoadBalancer *SharedPorts `json:"sharedLoadBalancer,omitempty"`
 
-	// The class whose restrictions hold. While spec.className names no class that exists, it is the last one that did.
+	// The class whose restrictions hold. While spec.className names none that the namespace can use, it is the last one
+	// that it could.
 	ClassName string `json:"className,omitempty"`
+
+	// The class that the Service was last written for, while a change to another class is stuck.
+	FormerClassName string `json:"formerClassName,omitempty"`
 
 	// The way in: ClusterIP, NodePort, HostPort, LoadBalancer, SharedLoadBalancer, Route, TLSRoute or HTTPRoute.
 	//
@@ -145,13 +157,13 @@ type ListenerStatus struct {
 
 	// The conditions Ready and Mounted. If Ready is false, its message names the cause and the fix. The reasons
 	// WaitingForService, WaitingForLoadBalancer, WaitingForRoute, WaitingForDNS and WaitingForPods usually pass by
-	// themselves. The others are ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress,
-	// SamePortUnavailable, NameConflict, NodePortUnavailable, SharedPortUnavailable, WriteRefused, APINotInstalled,
-	// RouteRejected, GatewayNotFound, FieldOverridden and EndpointConflict. Mounted is false, with the reason NoPod, once
-	// no pod has mounted the Listener for five seconds.
+	// themselves. The others are ClassNotFound, ClassNotAllowed, InvalidPorts, InvalidTemplate, InvalidOverrides,
+	// InvalidSourceRanges, InvalidAddress, SamePortUnavailable, NameConflict, NodePortUnavailable, SharedPortUnavailable,
+	// WriteRefused, APINotInstalled, RouteRejected, GatewayNotFound, FieldOverridden, EndpointConflict and Released. Mounted
+	// is false, with the reason NoPod, once no pod has mounted the Listener for five seconds.
 	//
 	// Ready's message also says if the Listener is closed: it then keeps its address, and leads to no pod. A Listener that
-	// is not mounted keeps its Service, and a load balancer goes on being billed.
+	// is not mounted keeps its Service, and a load balancer goes on being billed, until its class's releaseUnmountedAfter.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

@@ -94,6 +94,12 @@ type ListenerClassSpec struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	ServiceOverrides *runtime.RawExtension `json:"serviceOverrides,omitempty"`
 
+	// Selects, by their labels, the namespaces that may use this class. By default, all may.
+	//
+	// Any other namespace gets ClassNotAllowed. The Listeners that it already has are closed: they keep their addresses,
+	// and lead to no pod until it is selected again. A selector that does not parse selects no namespace.
+	AllowedNamespaces *metav1.LabelSelector `json:"allowedNamespaces,omitempty"`
+
 	// What a Listener's objectOverrides may do. Narrowing, the default, allows all that lets nobody new in.
 	//
 	// With Narrowing, they may not change the Service's type, add externalIPs, widen the source ranges or turn node ports
@@ -128,6 +134,15 @@ type ListenerClassSpec struct {
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 90s, 10m or 1h30m"
 	ReleasePinAfter *metav1.Duration `json:"releasePinAfter,omitempty"`
+
+	// Takes the Service from a volume's Listener that no pod has mounted for this long, for example "24h".
+	//
+	// The claim and the Listener stay, and a pod that returns gets a new address. A Listener that a user wrote is never
+	// released. The time counts from the last transition of the Listener's Mounted condition.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 30m, 24h or 168h; there is no unit for days"
+	ReleaseUnmountedAfter *metav1.Duration `json:"releaseUnmountedAfter,omitempty"`
 
 	// Exposes one TCP port of each Listener through an OpenShift Route.
 	OpenShiftRoute *OpenShiftRoute `json:"openshiftRoute,omitempty"`

@@ -50,6 +50,8 @@ const (
 	OptionNodePorts = GroupName + "/node-ports"
 	// OptionSamePort makes the pod listen on the port numbers that it advertises: "true".
 	OptionSamePort = GroupName + "/same-port"
+	// OptionSourceRanges admits only some of the clients that the class admits: "192.0.2.0/24, 198.51.100.7".
+	OptionSourceRanges = GroupName + "/source-ranges"
 	// OptionOnAddressChange is "Notify" or "Restart".
 	OptionOnAddressChange = GroupName + "/on-address-change"
 	// OptionListenerGroup adds the members of a ListenerGroup of the pod's namespace to the volume.

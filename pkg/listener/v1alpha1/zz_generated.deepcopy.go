@@ -304,6 +304,11 @@ func (in *ListenerClassSpec) DeepCopyInto(out *ListenerClassSpec) {
 		*out = new(runtime.RawExtension)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.AllowedNamespaces != nil {
+		in, out := &in.AllowedNamespaces, &out.AllowedNamespaces
+		*out = new(v1.LabelSelector)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.ServiceAnnotationTemplates != nil {
 		in, out := &in.ServiceAnnotationTemplates, &out.ServiceAnnotationTemplates
 		*out = make(map[string]Template, len(*in))
@@ -325,6 +330,11 @@ func (in *ListenerClassSpec) DeepCopyInto(out *ListenerClassSpec) {
 	}
 	if in.ReleasePinAfter != nil {
 		in, out := &in.ReleasePinAfter, &out.ReleasePinAfter
+		*out = new(v1.Duration)
+		**out = **in
+	}
+	if in.ReleaseUnmountedAfter != nil {
+		in, out := &in.ReleaseUnmountedAfter, &out.ReleaseUnmountedAfter
 		*out = new(v1.Duration)
 		**out = **in
 	}
@@ -573,6 +583,11 @@ func (in *ListenerSpec) DeepCopyInto(out *ListenerSpec) {
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
+	}
+	if in.SourceRanges != nil {
+		in, out := &in.SourceRanges, &out.SourceRanges
+		*out = make([]string, len(*in))
+		copy(*out, *in)
 	}
 }
 

@@ -125,6 +125,56 @@ spec:
                 - Any
                 - None
                 type: string
+              allowedNamespaces:
+                description: |-
+                  Selects, by their labels, the namespaces that may use this class. By default, all may.
+
+                  Any other namespace gets ClassNotAllowed. The Listeners that it already has are closed: they keep their addresses,
+                  and lead to no pod until it is selected again. A selector that does not parse selects no namespace.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
               certificate:
                 description: Shapes the certificates of the volumes that have the
                   option tls. They get one without this field too.
@@ -355,6 +405,19 @@ spec:
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration such as 90s, 10m or 1h30m
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('0s')
+              releaseUnmountedAfter:
+                description: |-
+                  Takes the Service from a volume's Listener that no pod has mounted for this long, for example "24h".
+
+                  The claim and the Listener stay, and a pod that returns gets a new address. A Listener that a user wrote is never
+                  released. The time counts from the last transition of the Listener's Mounted condition.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration such as 30m, 24h or 168h; there is no
+                    unit for days
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                     >= duration('0s')
               serviceAnnotationTemplates:

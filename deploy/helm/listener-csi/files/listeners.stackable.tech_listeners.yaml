@@ -81,7 +81,7 @@ spec:
             description: |-
               What to expose, and by which class.
 
-              samePort, and nodePort and targetPortName in a port, are additions of listener-csi, which Stackable's
+              samePort, sourceRanges, and nodePort and targetPortName in a port, are additions of listener-csi, which Stackable's
               listener-operator lacks.
             properties:
               className:
@@ -158,26 +158,38 @@ spec:
                   Sends traffic to the port number that is advertised, for servers that can only advertise the port that they
                   listen on. The pod finds the number in its volume, as listener.bind-port.<name>.
                 type: boolean
+              sourceRanges:
+                description: |-
+                  Of the clients that the class admits, admits only those in these networks. It needs a load balancer of the Listener's own.
+
+                  The Service then has no node ports, which would go around the ranges, unless the class's serviceOverrides set
+                  allocateLoadBalancerNodePorts to true. If a range does not parse, or the way in cannot enforce ranges, the Listener
+                  exposes nothing.
+                items:
+                  type: string
+                maxItems: 1000
+                type: array
             type: object
           status:
             description: Where clients can reach the pods, or why they cannot.
             nullable: true
             properties:
               className:
-                description: The class whose restrictions hold. While spec.className
-                  names no class that exists, it is the last one that did.
+                description: |-
+                  The class whose restrictions hold. While spec.className names none that the namespace can use, it is the last one
+                  that it could.
                 type: string
               conditions:
                 description: |-
                   The conditions Ready and Mounted. If Ready is false, its message names the cause and the fix. The reasons
                   WaitingForService, WaitingForLoadBalancer, WaitingForRoute, WaitingForDNS and WaitingForPods usually pass by
-                  themselves. The others are ClassNotFound, InvalidPorts, InvalidTemplate, InvalidOverrides, InvalidAddress,
-                  SamePortUnavailable, NameConflict, NodePortUnavailable, SharedPortUnavailable, WriteRefused, APINotInstalled,
-                  RouteRejected, GatewayNotFound, FieldOverridden and EndpointConflict. Mounted is false, with the reason NoPod, once
-                  no pod has mounted the Listener for five seconds.
+                  themselves. The others are ClassNotFound, ClassNotAllowed, InvalidPorts, InvalidTemplate, InvalidOverrides,
+                  InvalidSourceRanges, InvalidAddress, SamePortUnavailable, NameConflict, NodePortUnavailable, SharedPortUnavailable,
+                  WriteRefused, APINotInstalled, RouteRejected, GatewayNotFound, FieldOverridden, EndpointConflict and Released. Mounted
+                  is false, with the reason NoPod, once no pod has mounted the Listener for five seconds.
 
                   Ready's message also says if the Listener is closed: it then keeps its address, and leads to no pod. A Listener that
-                  is not mounted keeps its Service, and a load balancer goes on being billed.
+                  is not mounted keeps its Service, and a load balancer goes on being billed, until its class's releaseUnmountedAfter.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -236,6 +248,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              formerClassName:
+                description: The class that the Service was last written for, while
+                  a change to another class is stuck.
+                type: string
               formerNodePorts:
                 additionalProperties:
                   format: int32
