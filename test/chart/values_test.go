@@ -49,7 +49,7 @@ func TestWithoutCertificatesNothingHasTheirRights(t *testing.T) {
 		r := render(t, off, "--set=openshift=true")
 		for name, document := range r {
 			if !strings.HasPrefix(name, "CustomResourceDefinition/") {
-				assert.NotRegexp(t, `(?i)certificate|secrets|\[namespaces|privileged\w*: true|Escalation: true|Bidirectional`, comment.ReplaceAllString(document, ""), name)
+				assert.NotRegexp(t, `(?i)certificate|secrets|privileged\w*: true|Escalation: true|Bidirectional`, comment.ReplaceAllString(document, ""), name)
 			}
 		}
 		plugin := object[appsv1.DaemonSet](t, r, nodePlugin).Spec.Template.Spec.Containers[0].SecurityContext

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,6 +29,8 @@ type Space struct {
 	Patience time.Duration
 	// Pause is the time between two looks during a wait. Looking more often takes the processor from the cluster.
 	Pause time.Duration
+
+	user string // whom kubectl acts as, if not the administrator
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -61,9 +64,26 @@ func (s *Space) In(namespace string) *Space {
 	return &other
 }
 
+// As returns the view of a user who has one role in the namespace, and no other right.
+func (s *Space) As(role string) *Space {
+	s.T.Helper()
+	other := *s
+	other.user = s.Name + "-" + role
+	s.Kubectl("create", "rolebinding", role, "--clusterrole="+role, "--user="+other.user)
+	config, err := Config()
+	require.NoError(s.T, err)
+	config.Impersonate.UserName = other.user
+	other.Client, err = client.NewWithWatch(config, client.Options{Scheme: s.Client.Scheme()})
+	require.NoError(s.T, err)
+	s.Eventually(func(c *assert.CollectT) {
+		assert.NoError(c, other.Client.List(s.T.Context(), &v1alpha1.ListenerList{}, client.InNamespace(s.Name)))
+	})
+	return &other
+}
+
 // TryKubectl runs kubectl in the namespace. args must start with the subcommand.
 func (s *Space) TryKubectl(args ...string) (string, error) {
-	return Run("", "kubectl", append([]string{args[0], "--namespace", s.Name}, args[1:]...)...)
+	return Run("", "kubectl", append([]string{args[0], "--namespace", s.Name, "--as=" + s.user}, args[1:]...)...)
 }
 
 // Kubectl is TryKubectl for a command that must succeed.
@@ -76,7 +96,7 @@ func (s *Space) Kubectl(args ...string) string {
 
 // TryApply applies YAML, in which $NAMESPACE stands for the namespace.
 func (s *Space) TryApply(manifests string, flags ...string) error {
-	_, err := Run(strings.ReplaceAll(manifests, "$NAMESPACE", s.Name), "kubectl", append([]string{"apply", "--server-side", "--namespace", s.Name, "-f", "-"}, flags...)...)
+	_, err := Run(strings.ReplaceAll(manifests, "$NAMESPACE", s.Name), "kubectl", append([]string{"apply", "--server-side", "--namespace", s.Name, "--as=" + s.user, "-f", "-"}, flags...)...)
 	return err
 }
 

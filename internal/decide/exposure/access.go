@@ -31,6 +31,7 @@ type access struct {
 	ranges         ranges
 	nodePorts      *bool   // allocateLoadBalancerNodePorts
 	fixedNodePorts []int32 // They stay open even if nodePorts is false.
+	needsNodePorts bool    // An override of the class asks for them, so they stay open beside a Listener's own ranges.
 	externalIPs    []string
 	balancerClass  string
 	annotations    map[string]string
@@ -51,7 +52,9 @@ func (e *Exposure) accessOfClass() access {
 		}
 	}
 	if raw := e.class.ServiceOverrides; raw != nil && len(raw.Raw) > 0 {
-		a = a.overlaid(accessOfOverride(raw.Raw))
+		override := accessOfOverride(raw.Raw)
+		a = a.overlaid(override)
+		a.needsNodePorts = ptr.Deref(override.nodePorts, false)
 	}
 	return a
 }

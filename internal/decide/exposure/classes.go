@@ -2,13 +2,11 @@ package exposure
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/userinput"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
@@ -53,26 +51,6 @@ func ParseDeclaredClasses(text string) (DeclaredClasses, error) {
 // ClassName returns the name of a Listener's class.
 func ClassName(l *v1alpha1.Listener) string {
 	return userinput.Normalize(l.Spec.ClassName)
-}
-
-// ClassNotFound explains a class name that is not among those that exist.
-func ClassNotFound(name string, existing []string) *explain.Problem {
-	p := ClassMissing(name)
-	if len(existing) == 0 {
-		p.Cause += "; the cluster has none"
-		return p.WithFix("create one, or install with a preset")
-	}
-	p.Cause += "; the cluster has " + explain.List(slices.Sorted(slices.Values(existing)))
-	return p
-}
-
-// ClassMissing is ClassNotFound for a caller who cannot tell which classes exist.
-func ClassMissing(name string) *explain.Problem {
-	if name == "" {
-		return explain.Broken(v1alpha1.ReasonClassNotFound, explain.Class(""), "spec.className is not set").WithFix("set it")
-	}
-	return explain.Broken(v1alpha1.ReasonClassNotFound, explain.Class(fmt.Sprintf("%.253s", name)), "ListenerClass %.253q does not exist", name).
-		WithFix("correct the name, or create the class")
 }
 
 // ListenerAndClass names a Listener for the log.

@@ -43,7 +43,7 @@ func openSelector(service *corev1.Service) map[string]string {
 // from mending that, and may be nil.
 func Closed(why, problem *explain.Problem) *explain.Problem {
 	const closed = "the Listener is closed, so it keeps its address and leads to no pod"
-	if !problem.IsBroken() || problem == why {
+	if !problem.IsBroken() || problem.Cause == why.Cause {
 		return why.In(closed)
 	}
 	return problem.In(closed+", because %s", why.Cause)

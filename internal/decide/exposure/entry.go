@@ -37,9 +37,9 @@ func (e *Exposure) Entry(service *corev1.Service, at Placement) (*v1alpha1.PodLi
 	return entry, nil
 }
 
-// blockingProblem returns the problem in the Listener's status, unless it only waits for a pod to start.
+// blockingProblem returns the problem in the Listener's status, unless it only waits for a pod.
 func (e *Exposure) blockingProblem() *explain.Problem {
-	if problem := explain.FromListener(e.listener); problem != nil && problem.Reason != v1alpha1.ReasonWaitingForPods {
+	if problem := explain.FromListener(e.listener); problem != nil && problem.Reason != v1alpha1.ReasonWaitingForPods && problem.Reason != v1alpha1.ReasonReleased {
 		return problem
 	}
 	return nil

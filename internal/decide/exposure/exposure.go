@@ -41,6 +41,11 @@ func New(l *v1alpha1.Listener, class *v1alpha1.ListenerClass, settings Settings)
 	if problem = cmp.Or(e.checkSamePort(), e.way.check(e)); problem != nil {
 		return nil, problem
 	}
+	if len(l.Spec.SourceRanges) > 0 {
+		if problem = e.limits().unenforced; problem != nil {
+			return nil, problem
+		}
+	}
 	if e.class.AdvertisedHost != "" {
 		if _, problem = e.advertisedHost("node"); problem != nil {
 			return nil, problem

@@ -27,6 +27,8 @@ type Limits struct {
 
 	refusal *explain.Problem
 	refused access // asked, if there is a refusal
+
+	unenforced *explain.Problem // why the Listener's own source ranges cannot hold
 }
 
 // LimitsOf returns the limits of a Listener in a class. Unlike New, it cannot fail.
@@ -51,6 +53,8 @@ func (e *Exposure) limits() *Limits {
 			l.refused = asked
 		}
 	}
+	l.unenforced = l.checkOwnRanges(l.applied)
+	l.applied, l.demanded = l.confined(l.applied), l.confined(l.demanded)
 	return l
 }
 
@@ -65,11 +69,15 @@ func (l *Limits) InsideOnly() bool {
 // shape gives a manifest its source ranges in the form that keeps everybody else out, and only the node ports that are
 // allowed. live is the Service that exists, or nil.
 func (a access) shape(spec *serviceSpec, live *corev1.Service) {
-	if len(spec.LoadBalancerSourceRanges) > 0 {
+	isBalancer := *spec.Type == corev1.ServiceTypeLoadBalancer
+	if len(spec.LoadBalancerSourceRanges) > 0 || isBalancer && a.hasRanges {
 		spec.LoadBalancerSourceRanges = a.ranges.forFamilies(comingFamilies(spec, live)).strings()
 	}
+	if isBalancer && !a.opensNodePorts() {
+		spec.WithAllocateLoadBalancerNodePorts(false)
+	}
 	for i, p := range spec.Ports {
-		if *spec.Type == corev1.ServiceTypeLoadBalancer && !a.allowsNodePort(ptr.Deref(p.NodePort, 0)) {
+		if isBalancer && !a.allowsNodePort(ptr.Deref(p.NodePort, 0)) {
 			spec.Ports[i].NodePort = nil
 		}
 	}
@@ -161,11 +169,13 @@ func (l *Limits) contestedKeys(service *corev1.Service) []string {
 func (l *Limits) Judge(service *corev1.Service) *explain.Problem {
 	a, spec := l.demanded, service.Spec
 	if sharedport.IsBalancer(service) {
-		a = l.class.narrowed(l.asked) // No override reaches it.
+		a = l.confined(l.class.narrowed(l.asked)) // No override reaches it.
 	}
 	_, restricted := a.admitted()
 	var excess string
 	switch {
+	case l.unenforced != nil:
+		return l.unenforced
 	case slices.ContainsFunc(spec.ExternalIPs, l.forbidsExternalIP(a)):
 		excess = "has externalIPs"
 	case spec.Type == corev1.ServiceTypeClusterIP:

@@ -74,7 +74,7 @@ func TestReorderingByALoadBalancerKeepsTheDefault(t *testing.T) {
 func TestNoAddressesIsAnEmptyList(t *testing.T) {
 	e := expose(t, balancerClass, web(t, httpPort))
 	pending, _ := e.Status(Observed{Service: balancer(t)}, nil, fixture.Now)
-	stalled := StalledStatus(e.listener, ClassNotFound("", nil), fixture.Now)
+	stalled := StalledStatus(e.listener, ClassMissing(""), fixture.Now)
 	pending.Conditions, stalled.Conditions = nil, nil
 	pending.Problem, stalled.Problem = nil, nil
 	fixture.AssertFields(t, "ingressAddresses: [], serviceName: web, type: LoadBalancer", pending)

@@ -46,8 +46,8 @@ func allowedNamespaces(l gatewayv1.Listener) namespaces {
 	return namespaces{From: ptr.Deref(allowed.From, gatewayv1.NamespacesFromSame), Selector: allowed.Selector}
 }
 
-// mayAllowNamespace reports whether a listener may admit routes from a namespace. We do not watch Namespaces, so we
-// know only the name and not the labels. Kubernetes also puts the name in a label, so a selector's requirements on that
+// mayAllowNamespace reports whether a listener may admit routes from a namespace. It is given only the name,
+// and not the labels. Kubernetes also puts the name in a label, so a selector's requirements on that
 // label are checked. All other requirements are assumed to be met.
 func mayAllowNamespace(gateway *gatewayv1.Gateway, l gatewayv1.Listener, namespace string) bool {
 	switch allowedNamespaces(l).From {

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/portlist"
 	"github.com/listener-csi/listener-csi/internal/decide/userinput"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
@@ -41,12 +42,12 @@ func PoolOfLedger(configMap *corev1.ConfigMap) string {
 //
 // Users can edit the ledger, and cannot edit a status. So a published number is its Listener's whatever the ledger says,
 // which also rebuilds a ledger that is lost. Any other number counts only within the range, and is freed if its Listener
-// has gone or left the class.
+// has gone, has left the class, or is released.
 func (p *Pool) Load(ledger map[string]string, members []*v1alpha1.Listener, now metav1.Time) {
 	p.published = map[int32]bool{}
 	assigned, asks := map[int32]Assignment{}, map[string]bool{}
 	for _, l := range members {
-		asks[l.Name] = PoolName(userinput.Normalize(l.Spec.ClassName)) == p.Name
+		asks[l.Name] = PoolName(userinput.Normalize(l.Spec.ClassName)) == p.Name && explain.ReadyReason(l.Status.Conditions) != v1alpha1.ReasonReleased
 		for _, a := range p.publishedBy(l) {
 			assigned[a.Number], p.published[a.Number] = a, true
 		}

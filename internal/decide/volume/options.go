@@ -32,6 +32,8 @@ type Options struct {
 	nodePorts map[string]fixedPort
 	samePort  bool
 
+	sourceRanges []string
+
 	place     explain.Object // the inline volume or the claim that holds the options
 	overrides Overrides      // those of the options that come from the pod instead
 }
@@ -78,14 +80,14 @@ func parseOptions(attributes map[string]string, place explain.Object) (Options, 
 		return Options{}, problem
 	}
 	const whichIsWhich = "the first for a Listener of the pod's own, or the second to join an existing one"
-	switch shapesListener := o.samePort || len(o.ports) > 0 || len(o.nodePorts) > 0; {
+	switch shapesListener := o.samePort || len(o.ports)+len(o.nodePorts)+len(o.sourceRanges) > 0; {
 	case o.Class != "" && o.Name != "":
 		return Options{}, invalid(place, "both %s and %s are set", v1alpha1.OptionListenerClass, v1alpha1.OptionListenerName).WithFix("keep " + whichIsWhich)
 	case o.OnlyReads() && (o.Group == "" || shapesListener || o.Restart || o.TLS):
 		return Options{}, invalid(place, "neither %s nor %s is set", v1alpha1.OptionListenerClass, v1alpha1.OptionListenerName).WithFix("set " + whichIsWhich)
 	case o.Name != "" && shapesListener:
-		return Options{}, invalid(place, "the options ports, node-ports and same-port shape a volume's own Listener").
-			WithFix("for Listener %q, set spec.ports and spec.samePort there", o.Name)
+		return Options{}, invalid(place, "the options ports, node-ports, same-port and source-ranges shape a volume's own Listener").
+			WithFix("for Listener %q, set spec.ports, spec.samePort and spec.sourceRanges there", o.Name)
 	case o.Signal != "" && !o.Launcher:
 		return Options{}, invalid(place, "%s asks for %s, and only the launcher can send a signal", v1alpha1.OptionReload, o.Signal).
 			WithFix(`set %s: "true", and put the volume's program run before the container's command`, v1alpha1.OptionLauncher)
@@ -194,6 +196,8 @@ func (o *Options) set(key, value string) (problem *explain.Problem) {
 		o.nodePorts, problem = o.parseNodePorts(value)
 	case v1alpha1.OptionSamePort:
 		o.samePort, problem = o.parseSwitch(value)
+	case v1alpha1.OptionSourceRanges:
+		problem = o.addRanges(value)
 	case v1alpha1.OptionListenerGroup:
 		o.Group = resolveDuplicate(o.Group, value)
 		problem = o.checkGroupName(o.Group)
@@ -206,8 +210,11 @@ func (o *Options) set(key, value string) (problem *explain.Problem) {
 	case v1alpha1.OptionOnAddressChange:
 		o.Restart, problem = o.parseChoice(value, []string{"restart"}, []string{"notify", ""}, "Notify or Restart")
 	default:
+		if LooksLikeRanges(key) {
+			_ = o.addRanges(value)
+		}
 		problem = invalid(o.place, "no such option").
-			WithFix("there are listener-class, listener-name, listener-group, ports, node-ports, same-port, on-address-change, reload, tls, launcher and file.<name>")
+			WithFix("there are listener-class, listener-name, listener-group, ports, node-ports, same-port, source-ranges, on-address-change, reload, tls, launcher and file.<name>")
 	}
 	return problem
 }

@@ -41,6 +41,11 @@ func TestOptionsAsPeopleTypeThem(t *testing.T) {
 			"node-ports", []string{"rpc=31000,data=31100+ordinal", " RPC = 31000, data=31100 + Ordinal,", "rpc=31000\ndata=31100+ordinal\nrpc=31000"},
 			Options{nodePorts: map[string]fixedPort{"rpc": {31000, false}, "data": {31100, true}}},
 		},
+		{
+			"source-ranges", []string{"192.0.2.0/24,198.51.100.7,2001:db8::/32", " 2001:DB8::/32 , 198.51.100.7\n192.0.2.0/24,"},
+			Options{sourceRanges: []string{"192.0.2.0/24", "198.51.100.7", "2001:db8::/32"}},
+		},
+		{"source-ranges", []string{"", " , "}, Options{}},
 		{"same-port", []string{"true", "True", " yes"}, Options{samePort: true}},
 		{"Same-Port", []string{"true"}, Options{samePort: true}},
 		{"same-port", []string{"false", "False", ""}, Options{}},

@@ -95,7 +95,8 @@ func (o Overrides) Target(class, name string) (string, string) {
 }
 
 // Apply returns a volume's attributes with the overrides laid over them. A class and a Listener's name exclude each
-// other, so either one on the pod replaces both. A name also replaces the options that shape the volume's own Listener.
+// other, so either one on the pod replaces both. A name also replaces the options that shape the volume's own Listener,
+// except source-ranges, which is never dropped in silence.
 func (o Overrides) Apply(attributes map[string]string) map[string]string {
 	if len(o.values) == 0 {
 		return attributes
@@ -158,7 +159,7 @@ func CheckSharing(claim *corev1.PersistentVolumeClaim, attributes map[string]str
 			continue
 		}
 		problem := invalid(explain.Pod(pod.Name), "claim %q is also mounted by pod %q, and with the two pods' annotations they ask for different Listeners", claim.Name, other.Name).
-			WithFix("give all pods of the claim the same listener-class, listener-name, ports, node-ports and same-port, and replace them together, as with the strategy Recreate")
+			WithFix("give all pods of the claim the same listener-class, listener-name, ports, node-ports, same-port and source-ranges, and replace them together, as with the strategy Recreate")
 		problem.NeedsPerson = other.DeletionTimestamp == nil
 		return problem
 	}
@@ -176,7 +177,7 @@ func (o Overrides) validOptions(attributes map[string]string) (options Options) 
 
 func (o Options) sameListener(other Options) bool {
 	return o.Class == other.Class && o.Name == other.Name && o.samePort == other.samePort && maps.Equal(o.nodePorts, other.nodePorts) &&
-		slices.Equal(slices.Sorted(slices.Values(o.ports)), slices.Sorted(slices.Values(other.ports)))
+		slices.Equal(o.sourceRanges, other.sourceRanges) && slices.Equal(slices.Sorted(slices.Values(o.ports)), slices.Sorted(slices.Values(other.ports)))
 }
 
 // OwnAttributes returns those options of a pod's volume that the pod itself holds: its overrides, and the attributes of

@@ -64,7 +64,7 @@ func (v Volume) ClassListener(pods []*corev1.Pod, inUse *v1alpha1.Listener) (*ma
 	}
 	m := &manifest.Of[v1alpha1.ListenerSpec]{
 		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Listener"},
-		Spec:     v1alpha1.ListenerSpec{ClassName: v.Class, Ports: ports, SamePort: v.samePort, PublishNotReadyAddresses: new(true)},
+		Spec:     v1alpha1.ListenerSpec{ClassName: v.Class, Ports: ports, SamePort: v.samePort, SourceRanges: v.sourceRanges, PublishNotReadyAddresses: new(true)},
 	}
 	m.Metadata.WithName(v.Listener).WithNamespace(pods[0].Namespace).WithLabels(ownership.Inheritable(v.Labels)).WithAnnotations(annotations).
 		WithOwnerReferences(metav1ac.OwnerReference().

@@ -20,7 +20,7 @@ import (
 var options = []string{
 	v1alpha1.OptionListenerClass, v1alpha1.OptionListenerName, v1alpha1.OptionPorts,
 	v1alpha1.OptionNodePorts, v1alpha1.OptionSamePort, v1alpha1.OptionOnAddressChange,
-	v1alpha1.OptionListenerGroup, v1alpha1.OptionLauncher,
+	v1alpha1.OptionListenerGroup, v1alpha1.OptionLauncher, v1alpha1.OptionTLS, v1alpha1.OptionReload,
 }
 
 // MistypedOptions finds the annotations or attributes that look like options, and lack the exact prefix.
@@ -37,6 +37,8 @@ func MistypedOptions(attributes map[string]string, place explain.Object) []*expl
 		ignored := explain.Broken(v1alpha1.ReasonSettingIgnored, place, "%.100q is ignored, because it is not an option", key)
 		switch {
 		case prefix == v1alpha1.GroupName:
+		case volume.LooksLikeRanges(name) && (prefix == "" || nearly):
+			warnings = append(warnings, ignored.WithFix("write %s", v1alpha1.OptionSourceRanges))
 		case (slices.Contains(options, option) || strings.HasPrefix(option, v1alpha1.OptionFilePrefix)) && (prefix == "" || nearly):
 			warnings = append(warnings, ignored.WithFix("write %s", option))
 		case nearly:

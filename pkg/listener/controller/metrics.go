@@ -20,7 +20,7 @@ var (
 	groupsDesc    = prometheus.NewDesc("listener_csi_groups", "ListenerGroups, by the reason of their Ready condition.", []string{"reason"}, nil)
 	membersDesc   = prometheus.NewDesc("listener_csi_group_members", "Members in the published list of a ListenerGroup.", []string{"group_namespace", "group"}, nil)
 	outdatedDesc  = prometheus.NewDesc("listener_csi_outdated_volumes", "Volumes that have lost an address or port which their pod started with.", nil, nil)
-	unmountedDesc = prometheus.NewDesc("listener_csi_unmounted_listeners", "Listeners that no pod mounts, by their way in.", []string{"type"}, nil)
+	unmountedDesc = prometheus.NewDesc("listener_csi_unmounted_listeners", "Listeners that no pod mounts and that are not released, by their way in.", []string{"type"}, nil)
 	unclaimedDesc = prometheus.NewDesc("listener_csi_unclaimed_services", "Services that were made for a Listener which does not exist, and have no owner.", nil, nil)
 )
 
@@ -34,7 +34,7 @@ func countObjects(s *store.Store, answers *lookup.Lookup, out chan<- prometheus.
 	var outdated, unclaimed float64
 	for _, l := range s.Listeners.All() {
 		listeners[explain.ReadyReason(l.Status.Conditions)]++
-		if meta.IsStatusConditionFalse(l.Status.Conditions, v1alpha1.ConditionMounted) {
+		if meta.IsStatusConditionFalse(l.Status.Conditions, v1alpha1.ConditionMounted) && !exposure.IsReleased(l) {
 			unmounted[cmp.Or(l.Status.Type, "Unknown")]++
 		}
 	}

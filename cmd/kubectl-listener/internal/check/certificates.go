@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/x509"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -38,15 +39,16 @@ func (k *checker) checkCertificates(ctx context.Context, installed *installation
 			k.results.add(judgeIssuer(t.class, err))
 		}
 	}
-	class := classForCertificate(trials)
+	// A namespace gets its CA with its first certificate, and keeps it. To delete that afterwards could take it from a
+	// pod that has started meanwhile. So without one, the pod gets a temporary namespace, and needs a class that is for all.
+	hasCA := kube.Get[corev1.ConfigMap](ctx, k, k.Namespace, v1alpha1.CAName).Object != nil
+	class := classForCertificate(slices.DeleteFunc(trials, func(t *trial) bool { return !hasCA && t.class.Spec.AllowedNamespaces != nil }))
 	if class == nil {
-		k.results.add(failed(kindCertificates, "", reasonNotTried, "no class has passed that needs neither a load balancer, a router nor an issuer",
+		k.results.add(failed(kindCertificates, "", reasonNotTried, "no class has passed that is for all namespaces, and needs neither a load balancer, a router nor an issuer",
 			"add such a class, for example cluster-internal, to --class").as(stateSkipped))
 		return
 	}
-	// A namespace gets its CA with its first certificate, and keeps it. To delete that afterwards could take it from a
-	// pod that has started meanwhile.
-	if kube.Get[corev1.ConfigMap](ctx, k, k.Namespace, v1alpha1.CAName).Object != nil {
+	if hasCA {
 		newTrial(k, class, installed).withCertificate().run(ctx)
 	} else {
 		k.inTemporaryNamespace(ctx, func() { newTrial(k, class, installed).withCertificate().run(ctx) })

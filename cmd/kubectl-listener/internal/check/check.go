@@ -128,17 +128,13 @@ func (k *checker) run(ctx context.Context) error {
 
 // checkClasses tries all classes at once, so that the check takes no longer than its slowest load balancer.
 func (k *checker) checkClasses(ctx context.Context, installed *installation) error {
-	classes, err := k.chooseClasses(installed)
-	if err != nil {
-		return err
-	}
+	classes, err := k.chooseClasses(ctx, installed)
 	if len(classes) == 0 {
-		k.results.add(failed(explain.KindClass, "", v1alpha1.ReasonClassNotFound, "the cluster has no ListenerClass", "create one, or install with a preset"))
-		return nil
+		return err
 	}
 	trials := make([]*trial, len(classes))
 	for i := range classes {
-		trials[i] = newTrial(k, &classes[i], installed)
+		trials[i] = newTrial(k, classes[i], installed)
 	}
 	if err := trials[0].checkRights(ctx); err != nil {
 		return err
@@ -160,31 +156,47 @@ func (k *checker) checkClasses(ctx context.Context, installed *installation) err
 	return nil
 }
 
-func (k *checker) chooseClasses(installed *installation) ([]v1alpha1.ListenerClass, error) {
+// chooseClasses returns the classes to try, and gives a result to those that the namespace may not use.
+func (k *checker) chooseClasses(ctx context.Context, installed *installation) ([]*v1alpha1.ListenerClass, error) {
 	if installed.classes.Err != nil {
 		return nil, fmt.Errorf("list the ListenerClasses: %w", installed.classes.Err)
 	}
-	all := installed.classes.Object.Items
-	existing := kube.ClassNames(all)
+	all, namespace := kube.Classes(installed.classes.Object), kube.NamespaceOf(ctx, k.Cluster)
 	for _, name := range k.classNames {
-		if !slices.Contains(existing, name) {
-			return nil, errors.New(exposure.ClassNotFound(name, existing).Cause)
+		if problem := exposure.ExplainClass(name, all, namespace); problem.IsBroken() {
+			return nil, errors.New(problem.Cause)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(class v1alpha1.ListenerClass) bool {
-		return len(k.classNames) > 0 && !slices.Contains(k.classNames, class.Name)
-	}), nil
+	if len(all) == 0 {
+		k.results.add(failed(explain.KindClass, "", v1alpha1.ReasonClassNotFound, "the cluster has no ListenerClass", "create one, or install with a preset"))
+	}
+	var chosen []*v1alpha1.ListenerClass
+	for _, class := range all {
+		switch refusal := exposure.CheckNamespace(class, namespace); {
+		case len(k.classNames) > 0 && !slices.Contains(k.classNames, class.Name):
+		case refusal.IsBroken():
+			k.results.add(failed(explain.KindClass, class.Name, refusal.Reason, refusal.Cause, "to check it, give -n a namespace that may").as(stateSkipped))
+		default:
+			chosen = append(chosen, class)
+		}
+	}
+	return chosen, nil
 }
 
 // announce says what is about to be made.
-func (k *checker) announce(ctx context.Context, classes []v1alpha1.ListenerClass) error {
+func (k *checker) announce(ctx context.Context, classes []*v1alpha1.ListenerClass) error {
 	fmt.Fprintf(k.notices, "\nStarting a pod for each class, in namespace %q.\n", k.Namespace)
 	defer fmt.Fprintln(k.notices)
-	billed := slices.DeleteFunc(slices.Clone(classes), func(class v1alpha1.ListenerClass) bool { return !exposure.WayOf(&class).Trial.Billed })
+	var billed []string
+	for _, class := range classes {
+		if exposure.WayOf(class).Trial.Billed {
+			billed = append(billed, class.Name)
+		}
+	}
 	if len(billed) == 0 {
 		return nil
 	}
-	fmt.Fprintf(k.notices, "That makes a load balancer for %s, which may cost money for the minutes that it exists.\n", explain.List(kube.ClassNames(billed)))
+	fmt.Fprintf(k.notices, "That makes a load balancer for %s, which may cost money for the minutes that it exists.\n", explain.List(billed))
 	if !printers.IsTerminal(k.notices) {
 		return nil
 	}

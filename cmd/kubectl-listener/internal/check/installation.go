@@ -196,8 +196,13 @@ func (in *installation) missingClasses() []string {
 	}
 	preset, _ := exposure.Preset(in.controllerFlag("preset")) // The controller does not start with a bad flag.
 	declared, _ := exposure.ParseDeclaredClasses(in.controllerFlag("listener-classes"))
-	wanted, existing := append(kube.ClassNames(preset), slices.Sorted(maps.Keys(declared))...), kube.ClassNames(in.classes.Object.Items)
-	return slices.DeleteFunc(cleanNames(wanted), func(name string) bool { return slices.Contains(existing, name) })
+	var wanted []string
+	for _, class := range preset {
+		wanted = append(wanted, class.Name)
+	}
+	return slices.DeleteFunc(cleanNames(append(wanted, slices.Sorted(maps.Keys(declared))...)), func(name string) bool {
+		return slices.ContainsFunc(in.classes.Object.Items, func(class v1alpha1.ListenerClass) bool { return class.Name == name })
+	})
 }
 
 // controllerFlag returns the value of one of the controller's flags, or "". As for the controller, the last one counts, and

@@ -22,6 +22,7 @@ type facts struct {
 	Components // Its plugins are only those on the pod's node.
 
 	pod          *corev1.Pod
+	namespace    corev1.Namespace
 	events       []corev1.Event // the pod's, oldest first
 	podListeners kube.Read[v1alpha1.PodListeners]
 	classes      kube.Read[v1alpha1.ListenerClassList]
@@ -41,7 +42,7 @@ type facts struct {
 func gatherFacts(ctx context.Context, c *kube.Cluster, pod *corev1.Pod) (*facts, error) {
 	f := &facts{pod: pod, events: kube.EventsOf(ctx, c, pod), nodeName: pod.Spec.NodeName}
 	f.podListeners = kube.Get[v1alpha1.PodListeners](ctx, c, c.Namespace, v1alpha1.PodListenersName(f.pod.UID))
-	f.classes = kube.List[v1alpha1.ListenerClassList](ctx, c)
+	f.classes, f.namespace = kube.List[v1alpha1.ListenerClassList](ctx, c), *kube.NamespaceOf(ctx, c)
 	for _, declared := range f.pod.Spec.Volumes {
 		v := &volumeFacts{Volume: declared, overrides: volume.OverridesOf(f.pod, declared.Name)}
 		v.gatherClaim(ctx, c, f.pod)

@@ -69,7 +69,10 @@ func (c chain) classLink() *Link {
 	case c.class.Err != nil:
 		return l.unknown(c.class.Err)
 	case c.class.Object == nil:
-		return l.problem(c.withClassFix(c.classNotFound()))
+		return l.problem(c.withClassFix(c.explainClass(exposure.ClassMissing(c.className))))
+	}
+	if refusal := exposure.CheckNamespace(c.class.Object, &c.all.namespace); refusal.IsBroken() {
+		return l.problem(c.explainClass(refusal))
 	}
 	// Somebody else's Listener may not fit this class, and that is no fault of the class.
 	if c.ownListener() != nil {
@@ -80,11 +83,12 @@ func (c chain) classLink() *Link {
 	return l.ok("%s", c.class.Object.Spec.ServiceType)
 }
 
-func (c chain) classNotFound() *explain.Problem {
+// explainClass adds to a class's problem which classes could be used instead, if the user may list them.
+func (c chain) explainClass(problem *explain.Problem) *explain.Problem {
 	if c.all.classes.Object == nil {
-		return exposure.ClassMissing(c.className)
+		return problem
 	}
-	return exposure.ClassNotFound(c.className, kube.ClassNames(c.all.classes.Object.Items))
+	return cmp.Or(exposure.ExplainClass(c.className, kube.Classes(c.all.classes.Object), &c.all.namespace), problem)
 }
 
 // withClassFix gives a missing class a better fix than the controller's, since we know where its name was written.

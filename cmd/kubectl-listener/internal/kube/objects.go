@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"context"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,11 +40,18 @@ func NodeReady(node *corev1.Node) bool {
 	})
 }
 
-// ClassNames returns the names of classes.
-func ClassNames(classes []v1alpha1.ListenerClass) []string {
-	var names []string
-	for _, class := range classes {
-		names = append(names, class.Name)
+// Classes returns the classes of a list, in the form that decisions take.
+func Classes(list *v1alpha1.ListenerClassList) []*v1alpha1.ListenerClass {
+	classes := make([]*v1alpha1.ListenerClass, len(list.Items))
+	for i := range list.Items {
+		classes[i] = &list.Items[i]
 	}
-	return names
+	return classes
+}
+
+// NamespaceOf reads the namespace that a command works in. If the user may not, it has only its name.
+func NamespaceOf(ctx context.Context, c *Cluster) *corev1.Namespace {
+	namespace := Get[corev1.Namespace](ctx, c, "", c.Namespace).OrEmpty()
+	namespace.Name = c.Namespace
+	return namespace
 }

@@ -13,7 +13,7 @@ metadata:
   labels:
     {{- include "listener.labels" (list $ "controller") | nindent 4 }}
 rules:
-  - {apiGroups: [""], resources: [nodes, persistentvolumeclaims], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [namespaces, nodes, persistentvolumeclaims], verbs: [list, watch]}
   # The CSIDriver is the second owner of each volume's Listener.
   - {apiGroups: [storage.k8s.io], resources: [storageclasses, csidrivers], verbs: [list, watch]}
   # The label that a Listener's Service selects.
@@ -48,8 +48,6 @@ rules:
   # The node plugins' requests. The answer goes into a PodListeners, so the controller neither approves nor signs one.
   - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [list, watch, delete]}
   - {apiGroups: [cert-manager.io], resources: [certificaterequests], verbs: [list, watch, create, delete]}
-  # A namespace owns its CA.
-  - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -26,7 +26,7 @@ func (i *Issuer) authority(ctx context.Context, result *loop.Result, name string
 	if authority, problem := i.cachedAuthority(name); authority != nil || problem != nil {
 		return authority, problem, nil
 	}
-	namespace := i.tables.Namespaces.Get("", name)
+	namespace := i.store.Namespaces.Get("", name)
 	if namespace == nil {
 		return nil, nil, fmt.Errorf("the cache lacks namespace %q", name)
 	}
@@ -48,7 +48,7 @@ func (i *Issuer) authority(ctx context.Context, result *loop.Result, name string
 
 // cachedAuthority returns neither a CA nor a problem if the namespace has no Secret.
 func (i *Issuer) cachedAuthority(name string) (*decide.Authority, *explain.Problem) {
-	secret, namespace := i.tables.Authorities.Get(i.tables.Namespace, decide.SecretName(name)), i.tables.Namespaces.Get("", name)
+	secret, namespace := i.tables.Authorities.Get(i.tables.Namespace, decide.SecretName(name)), i.store.Namespaces.Get("", name)
 	switch {
 	case secret == nil || namespace == nil:
 		return nil, nil
@@ -73,7 +73,7 @@ func (i *Issuer) authorityLoop() loop.Spec {
 	pods := func(key loop.Key) []client.Object { return store.Objects(i.store.PodsWithCertificates(key.Name)...) }
 	return loop.Spec{Name: "authority", Reconcile: i.reconcileAuthority, Concerned: pods, Triggers: []loop.Trigger{
 		loop.On(i.tables.Authorities, func(o *corev1.Secret) []loop.Key { return key(decide.NamespaceOf(o)) }),
-		loop.On(i.tables.Namespaces, func(o *corev1.Namespace) []loop.Key { return key(o.Name) }),
+		loop.On(i.store.Namespaces, func(o *corev1.Namespace) []loop.Key { return key(o.Name) }),
 		loop.On(i.store.ConfigMaps, func(o *corev1.ConfigMap) []loop.Key { return key(o.Namespace) }),
 		loop.On(i.store.PodListeners, func(o *v1alpha1.PodListeners) []loop.Key { // Each new pod is told if the ConfigMap is not ours.
 			if len(o.Spec.Certificates) == 0 || decide.IsOurConfigMap(i.store.ConfigMaps.Get(o.Namespace, v1alpha1.CAName)) {
@@ -85,7 +85,7 @@ func (i *Issuer) authorityLoop() loop.Spec {
 }
 
 func (i *Issuer) reconcileAuthority(ctx context.Context, result *loop.Result, key loop.Key) error {
-	namespace := i.tables.Namespaces.Get("", key.Name)
+	namespace := i.store.Namespaces.Get("", key.Name)
 	secret, err := i.tables.Authorities.Fetch(ctx, i.tables.Namespace, decide.SecretName(key.Name))
 	if secret == nil || namespace == nil || namespace.DeletionTimestamp != nil || decide.IsInherited(secret, namespace) {
 		return err

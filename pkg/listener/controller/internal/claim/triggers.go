@@ -31,6 +31,9 @@ func (r *reconciler) triggers() []loop.Trigger {
 		}),
 		loop.OnlyWhen(s.Pods, store.PodMovedOn, func(p *corev1.Pod) []loop.Key { return loop.Keys(s.ListenerClaims(p)...) }),
 		loop.On(s.Classes, func(c *v1alpha1.ListenerClass) []loop.Key { return loop.Keys(s.ClaimsOfClass(c)...) }),
+		loop.OnlyWhen(s.Namespaces, store.Relabelled, func(o *corev1.Namespace) []loop.Key {
+			return loop.Keys(slices.DeleteFunc(s.Claims.In(o.Name), func(c *corev1.PersistentVolumeClaim) bool { return !s.IsListenerClaim(c) })...)
+		}),
 		loop.OnlyWhen(s.Listeners, store.SpecOrOwnersChanged, func(l *v1alpha1.Listener) []loop.Key {
 			claims := append(s.ClaimsOfListener(l), s.ClaimsOfPods(s.PodsNaming(l)...)...)
 			// A claim's own Listener matters to it only while it is to be handed back to the claim's volume.

@@ -43,7 +43,7 @@ func (r *presetReconciler) spec() loop.Spec {
 		loop.AtStart(all...),
 		loop.On(s.Classes, func(*v1alpha1.ListenerClass) []loop.Key { return all }),
 		loop.On(s.Listeners, func(l *v1alpha1.Listener) []loop.Key {
-			if s.ClassOf(l) != nil {
+			if s.Classes.Get("", exposure.ClassName(l)) != nil {
 				return nil
 			}
 			return all

@@ -48,6 +48,8 @@ type outcome struct {
 	warnings explain.Warnings
 	// unfinished means that a write has failed, so that the status says nothing new and is not to be written.
 	unfinished bool
+	// written means that the Listener's Service and route are as its class asks.
+	written bool
 }
 
 func (r *reconciler) reconcile(ctx context.Context, result *loop.Result, key loop.Key) error {
@@ -76,6 +78,9 @@ func (r *reconciler) reconcile(ctx context.Context, result *loop.Result, key loo
 // sync writes a Listener's Service and route. After an error, the outcome stays unfinished, unless the Service is gone and
 // the addresses in the current status must be withdrawn.
 func (r *reconciler) sync(ctx context.Context, result *loop.Result, l *v1alpha1.Listener, o *outcome) error {
+	if released, err := r.release(ctx, result, l, o); released {
+		return err
+	}
 	e, problem := r.lookup.Expose(l)
 	if problem == nil {
 		var err error
@@ -108,8 +113,10 @@ func (r *reconciler) sync(ctx context.Context, result *loop.Result, l *v1alpha1.
 		return err
 	}
 	r.observeDNS(result, l, e, &observed)
-	o.status, o.problem = e.Status(observed, cmp.Or(problem, balancerProblem, routeProblem), metav1.Now())
-	o.exposure, o.unfinished = e, false
+	problem = cmp.Or(problem, balancerProblem, routeProblem)
+	o.status, o.problem = e.Status(observed, problem, metav1.Now())
+	o.exposure, o.unfinished, o.written = e, false, !problem.IsBroken()
+	o.warnings.Add(e.OwnRangesWarnings(service)...)
 	return nil
 }
 

@@ -31,18 +31,31 @@ func (r *reconciler) restrict(ctx context.Context, result *loop.Result, l *v1alp
 	if service != nil && !ownership.IsChildOf(l, explain.KindService, service) {
 		service = nil
 	}
-	// A mistyped className must not free a Listener from the class that it was in.
-	class := cmp.Or(r.store.ClassOf(l), r.store.Classes.Get("", l.Status.ClassName))
-	if class != nil {
-		o.status.ClassName = class.Name
-	}
-	if class != nil && service != nil {
-		if err := r.enforce(ctx, result, l, exposure.LimitsOf(l, class, r.lookup.Settings), service, o); err != nil {
-			return err
-		}
+	r.noteClasses(l, service, o)
+	class := r.store.Classes.Get("", o.status.ClassName)
+	forbidden := cmp.Or(r.store.CheckNamespace(l.Namespace, cmp.Or(o.status.ClassName, exposure.ClassName(l))), r.store.CheckNamespace(l.Namespace, o.status.FormerClassName))
+	switch {
+	case service == nil:
+	case forbidden != nil:
+		err = r.setClosed(ctx, result, service, forbidden, o)
+	case class != nil:
+		err = r.enforce(ctx, result, l, exposure.LimitsOf(l, class, r.lookup.Settings), service, o)
 	}
 	exposure.ShowService(&o.status, service)
-	return nil
+	return err
+}
+
+// noteClasses records the classes that have a say in a Listener's Service. A mistyped className must not free a Listener from
+// the class that it was in. Nor must a change of class that is stuck, since the Service then still has the old class's address.
+func (r *reconciler) noteClasses(l *v1alpha1.Listener, service *corev1.Service, o *outcome) {
+	former := cmp.Or(l.Status.FormerClassName, l.Status.ClassName)
+	if class := r.store.ClassOf(l); class != nil {
+		o.status.ClassName = class.Name
+	}
+	if o.written || service == nil || former == o.status.ClassName {
+		former = ""
+	}
+	o.status.FormerClassName = former
 }
 
 func (r *reconciler) enforce(ctx context.Context, result *loop.Result, l *v1alpha1.Listener, limits *exposure.Limits, service *corev1.Service, o *outcome) error {
@@ -60,6 +73,11 @@ func (r *reconciler) enforce(ctx context.Context, result *loop.Result, l *v1alph
 		o.problem = exposure.Closed(o.problem, o.problem)
 		return nil
 	}
+	return r.setClosed(ctx, result, service, why, o)
+}
+
+// setClosed closes a Listener's Service for a cause, or opens it if that is nil.
+func (r *reconciler) setClosed(ctx context.Context, result *loop.Result, service *corev1.Service, why *explain.Problem, o *outcome) error {
 	reason := "it is within the restrictions of its class again, so it is opened"
 	if why != nil {
 		reason = "it is closed, because " + why.Cause
@@ -135,19 +153,16 @@ func (r *reconciler) judgeRoutes(ctx context.Context, result *loop.Result, l *v1
 	return nil, nil
 }
 
-// patchService writes what edit does to a Service, and leaves service as the API server then has it. The Service no longer
-// matches its last manifest afterwards, so it loses that manifest's hash.
+// patchService writes what edit does to a Service, and leaves service as the API server then has it.
 func (r *reconciler) patchService(ctx context.Context, result *loop.Result, service *corev1.Service, reason string, edit func(*corev1.Service)) error {
 	edited := service.DeepCopy()
 	if edit(edited); equality.Semantic.DeepEqual(edited, service) {
 		return nil
 	}
-	delete(edited.Annotations, v1alpha1.AnnotationAppliedHash)
 	written := service.DeepCopy()
-	if err := r.write.Patch(ctx, result, written, reason, func() { *written = *edited }); err != nil {
-		return err
+	err := r.write.Amend(ctx, result, written, v1alpha1.ServiceFieldManager, reason, func() { *written = *edited })
+	if written.ResourceVersion != service.ResourceVersion {
+		*service = *written
 	}
-	err := r.write.HandOverPatchedFields(ctx, written)
-	*service = *written
 	return err
 }

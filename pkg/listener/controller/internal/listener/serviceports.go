@@ -54,7 +54,7 @@ func (r *reconciler) nodePortTaken(e *exposure.Exposure, namespace string, port 
 // refused is that error, which is returned if there is nothing to undo. The next reconcile repairs any other edits.
 func (r *reconciler) restorePorts(ctx context.Context, result *loop.Result, live *corev1.Service, wanted []corev1ac.ServicePortApplyConfiguration, refused error) (*corev1.Service, error) {
 	service := live.DeepCopy()
-	err := r.write.Patch(ctx, result, service, "somebody else had changed the number of one of its ports", func() {
+	err := r.write.Amend(ctx, result, service, v1alpha1.ServiceFieldManager, "somebody else had changed the number of one of its ports", func() {
 		for _, want := range wanted {
 			if i := slices.IndexFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Name == *want.Name }); i >= 0 {
 				service.Spec.Ports[i].Port, service.Spec.Ports[i].Protocol = *want.Port, *want.Protocol
@@ -64,5 +64,5 @@ func (r *reconciler) restorePorts(ctx context.Context, result *loop.Result, live
 	if err != nil || service.ResourceVersion == live.ResourceVersion {
 		return nil, cmp.Or(err, refused)
 	}
-	return service, r.write.HandOverPatchedFields(ctx, service)
+	return service, nil
 }

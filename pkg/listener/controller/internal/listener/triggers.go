@@ -31,6 +31,7 @@ func (r *reconciler) triggers() []loop.Trigger {
 		loop.On(s.Classes, func(c *v1alpha1.ListenerClass) []loop.Key {
 			return loop.Keys(append(s.Listeners.By(store.ByClass, c.Name), s.Listeners.By(store.ByLastClass, c.Name)...)...)
 		}),
+		loop.OnlyWhen(s.Namespaces, store.Relabelled, func(o *corev1.Namespace) []loop.Key { return loop.Keys(s.Listeners.In(o.Name)...) }),
 		loop.On(s.Services, func(o *corev1.Service) []loop.Key {
 			keys := loop.Keys(s.ListenersNamedLike(o)...)
 			if len(keys) == 0 && ownership.IsStrayChild(o) {

@@ -1,20 +1,27 @@
 package listener
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
+	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/internal/decide/ownership"
 	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/loop"
+	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/store"
 	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/write"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// This file reports the Listeners and Services that nothing uses. Each may hold a load balancer that is billed.
+// This file reports or releases the Listeners and Services that nothing uses. Each may hold a load balancer that is billed.
 
 // unmountedAfter is how long a Listener must be without a pod before its Mounted condition turns False. The delay keeps
 // a mere restart of its only pod from changing the status, which other operators watch.
@@ -28,6 +35,8 @@ func (r *reconciler) setMounted(result *loop.Result, l *v1alpha1.Listener, statu
 	switch {
 	case r.store.IsMounted(l):
 		r.timers.Reset(l.UID, "unmounted")
+	case exposure.IsReleased(l):
+		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, v1alpha1.ReasonNoPod, "no pod mounts it"
 	case !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionMounted) || r.timers.Lasted(result, l.UID, "unmounted", unmountedAfter):
 		condition.Status, condition.Reason = metav1.ConditionFalse, v1alpha1.ReasonNoPod
 		condition.Message = "no pod mounts it, and it keeps its Service; if none will, delete it"
@@ -36,6 +45,27 @@ func (r *reconciler) setMounted(result *loop.Result, l *v1alpha1.Listener, statu
 		}
 	}
 	meta.SetStatusCondition(&status.Conditions, condition)
+}
+
+// release gives up the Service, route and numbers of a Listener whose class says so. It reports whether the Listener is released.
+func (r *reconciler) release(ctx context.Context, result *loop.Result, l *v1alpha1.Listener, o *outcome) (bool, error) {
+	problem, soon := exposure.Release(l, r.store.Classes.Get("", l.Status.ClassName), time.Now())
+	result.ComeBackIn(soon)
+	if problem == nil || r.store.IsMounted(l) {
+		return false, nil
+	}
+	exposure.ShowReleased(&o.status)
+	o.problem, o.unfinished = problem, false
+	// The status goes first. A pod that has come meanwhile and been told the old address is then seen by the next reconcile.
+	if !exposure.IsReleased(l) {
+		r.events.Eventf(l, corev1.EventTypeNormal, problem.Reason, "%s", problem.Message())
+		return true, nil
+	}
+	service, err := r.lookup.ServiceOf(ctx, l)
+	for _, object := range append(store.Objects(service), slices.Collect(maps.Values(r.routesOf(l)))...) {
+		err = cmp.Or(err, r.write.Remove(ctx, result, object, fmt.Sprintf("no pod has mounted %s for its releaseUnmountedAfter", exposure.ListenerAndClass(l))))
+	}
+	return true, err
 }
 
 // warnOfStrayService reports a Service that has come back from a backup, or was orphaned, and has no Listener.

@@ -20,11 +20,11 @@ import (
 // Expose checks a Listener against its class.
 func (r *Lookup) Expose(l *v1alpha1.Listener) (*exposure.Exposure, *explain.Problem) {
 	name := exposure.ClassName(l)
-	class, problem := r.store.Class(name)
+	class, problem := r.store.Class(l.Namespace, name)
 	switch {
 	case problem == nil:
 		return exposure.New(l, class, r.Settings)
-	case slices.ContainsFunc(r.Presets, func(preset v1alpha1.ListenerClass) bool { return preset.Name == name }):
+	case problem.Reason == v1alpha1.ReasonClassNotFound && slices.ContainsFunc(r.Presets, func(preset v1alpha1.ListenerClass) bool { return preset.Name == name }):
 		return nil, explain.Broken(problem.Reason, problem.Object,
 			"ListenerClass %q does not exist, and the preset of that name is not made while it would change a Listener's Service or address", name).
 			WithFix("create the class as it was")

@@ -32,6 +32,11 @@ func (r *reconciler) join(ctx context.Context, result *loop.Result, requests *ce
 			return err
 		}
 	}
+	for _, m := range mounts {
+		if err := r.holdRanges(ctx, result, pod, m); err != nil {
+			return err
+		}
+	}
 	labelProblem, err := write.AsProblem(r.label(ctx, result, pod, mounts))
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ func (r *reconciler) label(ctx context.Context, result *loop.Result, pod *corev1
 		inUse := func(m *mount) bool {
 			service := r.store.Services.Get(pod.Namespace, v1alpha1.ServiceName(m.listenerName))
 			switch {
-			case key == exposure.ClosedLabel, m.host != "", m.volume != nil && m.volume.OnlyReads():
+			case key == exposure.ClosedLabel, m.host != "", m.volume != nil && m.volume.OnlyReads(), slices.Contains(m.leaves, key):
 				return false
 			case m.listener == nil:
 				return value == v1alpha1.LabelValue(m.listenerName) || value == v1alpha1.LabelValue(m.previous.ListenerName)

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,7 @@ type mount struct {
 	listenerName string                        // known even if the options have a fault
 	claim        *corev1.PersistentVolumeClaim // nil if inline
 	host         string                        // if the pod is only a guest of the claim, the pod that it leads to
+	sourceRanges []string                      // known even if the options have a fault
 	volume       *volume.Volume
 
 	// What the pod has been told so far, if anything.
@@ -36,6 +38,7 @@ type mount struct {
 	certificate *v1alpha1.VolumeCertificate // the one that the pod has been told of, and then the one to follow it
 
 	listener *v1alpha1.Listener
+	leaves   []string              // the mount labels that the pod must lose, though it has no other Listener
 	entry    *v1alpha1.PodListener // the pod's current addresses
 	content  *content
 
@@ -96,6 +99,7 @@ func (r *reconciler) mountsOf(ctx context.Context, pod *corev1.Pod) ([]*mount, e
 		default:
 			continue
 		}
+		m.sourceRanges = volume.SourceRangesOf(r.store.AttributesOf(pod, v))
 		mounts = append(mounts, m)
 	}
 	checkAgainstPod(pod, mounts)
@@ -109,7 +113,7 @@ func checkAgainstPod(pod *corev1.Pod, mounts []*mount) {
 		if m.volume == nil {
 			continue
 		}
-		m.problem = m.volume.CheckContainers(pod, m.name, m.host != "")
+		m.problem = cmp.Or(m.volume.CheckContainers(pod, m.name, m.host != ""), m.ignoredRanges(pod, names(mounts)))
 		if m.volume.TLS {
 			if certificates++; certificates > volume.MaxCertificates {
 				m.problem = m.volume.TooManyCertificates()
@@ -119,6 +123,22 @@ func checkAgainstPod(pod *corev1.Pod, mounts []*mount) {
 			m.volume = nil
 		}
 	}
+}
+
+func (m *mount) ignoredRanges(pod *corev1.Pod, volumes []string) *explain.Problem {
+	if m.claim != nil {
+		return warning.IgnoredRanges(pod, volumes, m.claim.Annotations, explain.Claim(m.claim.Name))
+	}
+	i := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == m.name })
+	return warning.IgnoredRanges(pod, volumes, pod.Spec.Volumes[i].CSI.VolumeAttributes, explain.Volume(m.name))
+}
+
+func names(mounts []*mount) []string {
+	var names []string
+	for _, m := range mounts {
+		names = append(names, m.name)
+	}
+	return names
 }
 
 func inlineVolume(pod *corev1.Pod, v corev1.Volume, listenerName string) (*volume.Volume, *explain.Problem) {

@@ -24,7 +24,6 @@ type CertificateTables struct {
 
 	Requests    Table[*certificatesv1.CertificateSigningRequest] // only those for our signer
 	Authorities Table[*corev1.Secret]                            // only those of CAs
-	Namespaces  Table[*corev1.Namespace]
 }
 
 // WithCertificates adds to a cache's options what OpenCertificates needs. core is a client of Kubernetes' core API.
@@ -48,7 +47,6 @@ func (s *Store) OpenCertificates(ctx context.Context, namespace string) error {
 	return errors.Join(
 		openTable(ctx, s, &t.Requests, &certificatesv1.CertificateSigningRequest{}, indexes[*certificatesv1.CertificateSigningRequest]{ByPod: RequestKeys[*certificatesv1.CertificateSigningRequest]}),
 		openTable(ctx, s, &t.Authorities, &corev1.Secret{}, nil),
-		openTable(ctx, s, &t.Namespaces, &corev1.Namespace{}, nil),
 	)
 }
 

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
@@ -9,19 +12,43 @@ import (
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
-// This file finds the ListenerClass of a Listener or volume.
+// This file finds the ListenerClass of a Listener or volume. A class that a namespace may not use is never found for it, so
+// such a class shapes nothing there.
 
-// Class returns a ListenerClass, or explains its absence.
-func (s *Store) Class(name string) (*v1alpha1.ListenerClass, *explain.Problem) {
-	if class := s.Classes.Get("", name); class != nil {
+// Class returns a ListenerClass, or explains why a namespace cannot use it.
+func (s *Store) Class(namespace, name string) (*v1alpha1.ListenerClass, *explain.Problem) {
+	if class := s.usableClass(namespace, name); class != nil {
 		return class, nil
 	}
-	return nil, exposure.ClassNotFound(name, s.Classes.Informer.GetIndexer().ListKeys())
+	// The class may have appeared since that look. Its event then leads to another reconcile.
+	return nil, cmp.Or(exposure.ExplainClass(name, s.Classes.All(), s.namespace(namespace)), exposure.ClassMissing(name))
+}
+
+// CheckNamespace explains why a namespace may not use a class. It returns nil if it may, or if the class does not exist.
+func (s *Store) CheckNamespace(namespace, name string) *explain.Problem {
+	if class := s.Classes.Get("", name); class != nil {
+		return exposure.CheckNamespace(class, s.namespace(namespace))
+	}
+	return nil
+}
+
+func (s *Store) usableClass(namespace, name string) *v1alpha1.ListenerClass {
+	if class := s.Classes.Get("", name); class != nil && exposure.CheckNamespace(class, s.namespace(namespace)) == nil {
+		return class
+	}
+	return nil
+}
+
+func (s *Store) namespace(name string) *corev1.Namespace {
+	if namespace := s.Namespaces.Get("", name); namespace != nil {
+		return namespace
+	}
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
 }
 
 // ClassOf returns the class that a Listener names, or nil.
 func (s *Store) ClassOf(l *v1alpha1.Listener) *v1alpha1.ListenerClass {
-	return s.Classes.Get("", exposure.ClassName(l))
+	return s.usableClass(l.Namespace, exposure.ClassName(l))
 }
 
 // OverridesOf returns the overrides that decide a claim's class or Listener.
@@ -42,12 +69,12 @@ func (s *Store) ClassOfTarget(namespace, class, name string) (*v1alpha1.Listener
 		return nil, nil
 	}
 	if name == "" {
-		return s.Class(class)
+		return s.Class(namespace, class)
 	}
 	l := s.Listeners.Get(namespace, name)
 	if l == nil {
 		return nil, volume.ListenerNotFound(namespace, name)
 	}
-	found, problem := s.Class(exposure.ClassName(l))
+	found, problem := s.Class(namespace, exposure.ClassName(l))
 	return found, problem.OfListener(name)
 }

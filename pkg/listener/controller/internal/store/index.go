@@ -21,7 +21,7 @@ const (
 	ByListener   Index = "listener"    // see ListenerKey
 	ByClaim      Index = "claim"       // namespace/name
 	ByClass      Index = "class"       // the class's name
-	ByLastClass  Index = "last-class"  // the class in a Listener's status, if its spec names another
+	ByLastClass  Index = "last-class"  // the classes in a Listener's status, other than the one in its spec
 	BySource     Index = "source"      // namespace/name of the group that a mirror repeats
 	ByEndpoint   Index = "endpoint"    // the key of an exposure.Stake
 	ByPod        Index = "pod"         // namespace/name
@@ -71,7 +71,7 @@ var listenerIndexes = indexes[*v1alpha1.Listener]{
 	},
 	ByClass: func(l *v1alpha1.Listener) []string { return keyIfSet(exposure.ClassName(l)) },
 	ByLastClass: func(l *v1alpha1.Listener) []string {
-		return keyIf(l.Status.ClassName != exposure.ClassName(l), l.Status.ClassName)
+		return append(keyIf(l.Status.ClassName != exposure.ClassName(l), l.Status.ClassName), keyIfSet(l.Status.FormerClassName)...)
 	},
 	ByEndpoint: endpointKeys,
 	ByPool:     ListenerPoolKeys,

@@ -93,9 +93,14 @@ func PodMovedOn(before, after *corev1.Pod) bool {
 		podstate.Started(before) != podstate.Started(after) || !before.DeletionTimestamp.Equal(after.DeletionTimestamp)
 }
 
+// Relabelled counts a change to an object's labels.
+func Relabelled[T client.Object](before, after T) bool {
+	return Replaced(before, after) || !maps.Equal(before.GetLabels(), after.GetLabels())
+}
+
 // PodEndedOrRelabelled also counts a change to a pod's labels.
 func PodEndedOrRelabelled(before, after *corev1.Pod) bool {
-	return podEnded(before, after) || !maps.Equal(before.Labels, after.Labels)
+	return podEnded(before, after) || Relabelled(before, after)
 }
 
 // OwnersChanged counts a change to a Listener's owners, or to what it was made for.

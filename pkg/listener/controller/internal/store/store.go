@@ -23,6 +23,7 @@ import (
 // not grow with the cluster. Some rare cases scan a whole table instead: a claim from a backup, and a change to our
 // StorageClass or CSIDriver. A ListenerGroup scans the Listeners of its namespace.
 type Store struct {
+	Namespaces     Table[*corev1.Namespace]
 	Pods           Table[*corev1.Pod]
 	Nodes          Table[*corev1.Node]
 	Services       Table[*corev1.Service]
@@ -67,6 +68,7 @@ func New(ctx context.Context, informers cache.Informers, cached, live client.Rea
 	s := &Store{Optional: optional, Live: live, informers: informers, client: cached}
 	optional.store = s
 	return s, errors.Join(
+		openTable(ctx, s, &s.Namespaces, &corev1.Namespace{}, nil),
 		openTable(ctx, s, &s.Pods, &corev1.Pod{}, podIndexes),
 		openTable(ctx, s, &s.Nodes, &corev1.Node{}, nodeIndexes),
 		openTable(ctx, s, &s.Services, &corev1.Service{}, serviceIndexes),

@@ -55,9 +55,9 @@ func trim(object any) (any, error) {
 		}
 		*o = appsv1.StatefulSet{ObjectMeta: identity(o), Spec: spec}
 	case *corev1.Namespace:
-		deleted := o.DeletionTimestamp
-		*o = corev1.Namespace{ObjectMeta: identity(o)}
-		o.DeletionTimestamp = deleted
+		kept := identity(o)
+		kept.Labels, kept.DeletionTimestamp = o.Labels, o.DeletionTimestamp
+		*o = corev1.Namespace{ObjectMeta: kept}
 	case *certmanager.CertificateRequest:
 		if len(RequestKeys(o)) == 0 {
 			*o = certmanager.CertificateRequest{ObjectMeta: identity(o)}

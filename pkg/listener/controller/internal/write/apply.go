@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/csaupgrade"
@@ -157,18 +158,28 @@ func (w *Writer) forgetOtherManagers(ctx context.Context, a ApplyRequest) error 
 	return w.Client.Patch(ctx, a.Object, client.MergeFrom(before), a.Options...)
 }
 
-// HandOverPatchedFields gives the fields that we have just patched to the field manager that we apply with. Otherwise a
-// later apply could not remove them. This completes that patch, which has been paced and logged.
-func (w *Writer) HandOverPatchedFields(ctx context.Context, service *corev1.Service) error {
+// Amend changes a part of an object whose manifest cannot be made or written. The fields go to the manager that we apply with,
+// so that the next apply can remove them, and the object loses the hash of its last manifest, so that there is a next apply.
+func (w *Writer) Amend(ctx context.Context, result *loop.Result, object client.Object, manager, reason string, edit func()) error {
+	before := object.DeepCopyObject().(client.Object)
+	err := w.Patch(ctx, result, object, reason, func() {
+		if edit(); !equality.Semantic.DeepEqual(before, object) {
+			object.SetAnnotations(labels.Merge(object.GetAnnotations(), map[string]string{v1alpha1.AnnotationAppliedHash: ""}))
+		}
+	}, client.FieldOwner(manager))
+	if err != nil || object.GetResourceVersion() == before.GetResourceVersion() {
+		return err
+	}
+	// Kubernetes keeps what a manager has patched apart from what it has applied.
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		patch, err := csaupgrade.UpgradeManagedFieldsPatch(service, sets.New(ControllerName), v1alpha1.ServiceFieldManager)
+		patch, err := csaupgrade.UpgradeManagedFieldsPatch(object, sets.New(manager), manager)
 		if patch == nil || err != nil {
 			return err
 		}
-		err = w.Client.Patch(ctx, service, client.RawPatch(types.JSONPatchType, patch))
+		err = w.Client.Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch))
 		if apierrors.IsConflict(err) {
-			// A load balancer's controller has answered the first patch. The cache holds no managed fields, and the answer to an empty patch does.
-			return cmp.Or(w.Client.Patch(ctx, service, client.RawPatch(types.MergePatchType, []byte("{}"))), err)
+			// Another controller has answered the first patch. The cache holds no managed fields, and the answer to an empty patch does.
+			return cmp.Or(w.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte("{}"))), err)
 		}
 		return err
 	})

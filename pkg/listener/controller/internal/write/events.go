@@ -71,8 +71,9 @@ func NewEvents(recorder record.EventRecorder, leader *loop.Leader) *Events {
 func (e *Events) Report(result *loop.Result, object client.Object, problem *explain.Problem) {
 	remembered, _ := e.troubles.Get(object.GetUID())
 	t, known := remembered.(trouble)
-	// WaitingForPods is not worth an Event, because every NodePort Listener has it until its first pod runs.
-	if problem == nil || problem.Reason == v1alpha1.ReasonWaitingForPods {
+	// WaitingForPods is not worth an Event, because every NodePort Listener has it until its first pod runs. Released is no
+	// trouble, and may last for ever.
+	if problem == nil || problem.Reason == v1alpha1.ReasonWaitingForPods || problem.Reason == v1alpha1.ReasonReleased {
 		e.troubles.Delete(object.GetUID())
 		if !t.reportedAt.IsZero() {
 			e.Eventf(object, corev1.EventTypeNormal, "Resolved", "%s no longer applies", t.reported.Reason)

@@ -17,7 +17,7 @@ import (
 )
 
 // pacer keeps the controller from making the same write again and again. Every write goes through it, except Events,
-// the Lease, and the patches of managed fields in forgetOtherManagers and HandOverPatchedFields. Each of those two is sent only
+// the Lease, and the patches of managed fields in forgetOtherManagers and Amend. Each of those two is sent only
 // straight after a paced write has succeeded, so it shares that write's pauses and its line in the log.
 //
 // The work queue's own backoff is not enough, because any event cuts it short. For example, a refused write is reported

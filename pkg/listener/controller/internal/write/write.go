@@ -36,7 +36,7 @@ func (w *Writer) Create(ctx context.Context, result *loop.Result, object client.
 }
 
 // Patch writes what edit does to object, which must be a copy, provided that nobody has written the object meanwhile.
-func (w *Writer) Patch(ctx context.Context, result *loop.Result, object client.Object, reason string, edit func()) error {
+func (w *Writer) Patch(ctx context.Context, result *loop.Result, object client.Object, reason string, edit func(), options ...client.PatchOption) error {
 	before := object.DeepCopyObject().(client.Object)
 	edit()
 	body, err := client.MergeFrom(before).Data(object)
@@ -45,7 +45,7 @@ func (w *Writer) Patch(ctx context.Context, result *loop.Result, object client.O
 	}
 	c := Change{Object: object, Aspect: "a change to", Verb: Changed, Reason: reason}
 	return w.Send(result, c, manifest.DigestOf([]string{string(before.GetUID()), string(body)}), func() error {
-		return w.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+		return w.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), options...)
 	})
 }
 
