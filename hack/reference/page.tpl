@@ -8,7 +8,7 @@
 # Reference
 
 These are the fields of the kinds in `{{ $api.GroupVersionString }}`. `kubectl explain` marks those that are required,
-and says more about many of them, as in `kubectl explain listenerclass.spec.hostPorts`. `kubectl get listener-csi` lists the objects of
+has the inner fields of certificates, problems and warnings, and says more about many fields, as in `kubectl explain listenerclass.spec.hostPorts`. `kubectl get listener-csi` lists the objects of
 all kinds. A volume's options and files are in [The listener volume](volume.md).
 {{- range $api.SortedKinds }}
 {{- $kind := $api.TypeForKind . }}
@@ -34,7 +34,7 @@ all kinds. A volume's options and files are in [The listener volume](volume.md).
 {{- end }}
 {{ end -}}
 
-{{- /* The fields of a struct, and below each the fields of the struct that it holds. */ -}}
+{{- /* The fields of a struct, and below each the fields of the struct that it holds. A terse one has none below it. */ -}}
 {{- define "fields" -}}
 {{- range .of.Members }}
 {{- $type := .Type }}
@@ -43,7 +43,8 @@ all kinds. A volume's options and files are in [The listener volume](volume.md).
 {{- $linked := and $ours (has $type.Name $.shared) }}
 {{ $.indent }}- `{{ .Name }}` ({{ template "type" dict "of" .Type "shared" $.shared }}
 {{- with .Default }}, default `{{ . }}`{{ end }}): {{ template "summary" .Doc }}
-{{- if and $ours (not $linked) }}{{ template "fields" dict "of" $type "indent" (print $.indent "  ") "shared" $.shared }}{{ end }}
+{{- $terse := has $type.Name (list "VolumeCertificate" "VolumeProblem" "Warning") }}
+{{- if and $ours (not $linked) (not $terse) }}{{ template "fields" dict "of" $type "indent" (print $.indent "  ") "shared" $.shared }}{{ end }}
 {{- end }}
 {{- end -}}
 
