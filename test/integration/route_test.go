@@ -163,27 +163,23 @@ func TestGatewayPortIsOfAListenerThatAdmitsTheRoute(t *testing.T) {
   {name: second, protocol: HTTP, port: 8080, allowedRoutes: {namespaces: {` + second + `}}}]}}`)
 	}
 	class := s.Class(`{serviceType: ClusterIP, gateway: {parentRef: {name: shared, namespace: ` + infra.Name + `}, protocol: HTTP, host: "{listener}.example.com"}}`)
-	accepted := func(name string) {
-		s.Listener(name, "className: "+class+", "+httpPort)
-		testcluster.EditStatus(s, name, func(r *gatewayv1.HTTPRoute) {
-			r.Status.Parents = []gatewayv1.RouteParentStatus{{
-				ParentRef: r.Spec.ParentRefs[0], ControllerName: "example.com/test",
-				Conditions: []metav1.Condition{{Type: "Accepted", Status: "True", Reason: "Accepted", LastTransitionTime: metav1.Now()}},
-			}}
-		})
+	awaitPort := func(want string) {
+		testcluster.Await(s, "db", func(c *assert.CollectT, l *v1alpha1.Listener) { assert.Equal(c, want, l.Status.PortSummary) })
 	}
 
 	listeners("from: Same", "from: All")
-	accepted("old")
-	assert.Equal(t, "http=8080", s.AwaitListener("old", v1alpha1.ReasonReady).Status.PortSummary)
+	s.Listener("db", "className: "+class+", "+httpPort)
+	testcluster.EditStatus(s, "db", func(r *gatewayv1.HTTPRoute) {
+		r.Status.Parents = []gatewayv1.RouteParentStatus{{
+			ParentRef: r.Spec.ParentRefs[0], ControllerName: "example.com/test",
+			Conditions: []metav1.Condition{{Type: "Accepted", Status: "True", Reason: "Accepted", LastTransitionTime: metav1.Now()}},
+		}}
+	})
+	awaitPort("http=8080")
 
+	s.Kubectl("label", "namespace", s.Name, "zone=a")
 	listeners("from: Selector, selector: {matchLabels: {zone: a}}", "from: Selector, selector: {matchLabels: {zone: b}}")
-	assert.Equal(t, "http=8080", s.AwaitListener("old", v1alpha1.ReasonGatewayNotFound, "sectionName").Status.PortSummary)
-	accepted("new")
-	assert.Empty(t, s.AwaitListener("new", v1alpha1.ReasonGatewayNotFound, "first (port 80), second (port 8080)", "sectionName").Status.IngressAddresses)
-
-	testcluster.Edit(s, class, func(c *v1alpha1.ListenerClass) { c.Spec.Gateway.ParentRef.SectionName = "second" })
-	for _, name := range []string{"old", "new"} {
-		assert.Equal(t, "http=8080", s.AwaitListener(name, v1alpha1.ReasonReady).Status.PortSummary)
-	}
+	awaitPort("http=80")
+	s.Kubectl("label", "--overwrite", "namespace", s.Name, "zone=b")
+	awaitPort("http=8080")
 }

@@ -27,6 +27,8 @@ type Observed struct {
 	Service *corev1.Service
 	Route   metav1.Object // an object of the kind Way.RouteAPI
 	Parent  metav1.Object // an object of the kind Way.ParentAPI
+	// NamespaceLabels are those of the Listener's namespace, by which Parent may admit routes.
+	NamespaceLabels map[string]string
 	// Nodes are those that the Listener's volumes are pinned to, and those of the pods that it serves. The field is set
 	// only if Way.OnNodes is true.
 	Nodes []*corev1.Node

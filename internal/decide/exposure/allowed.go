@@ -56,7 +56,7 @@ func ExplainClass(name string, all []*v1alpha1.ListenerClass, namespace *corev1.
 	case len(usable) == len(all):
 		p.Cause += "; the cluster has " + explain.List(usable)
 	default:
-		p.Cause += "; the namespace may use " + explain.List(usable)
+		p.Cause += "; the cluster has " + explain.List(usable) + " for this namespace"
 	}
 	return p
 }

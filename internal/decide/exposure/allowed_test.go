@@ -19,7 +19,7 @@ func TestWhichClassesANamespaceCanUse(t *testing.T) {
 		class("not-b", "{matchExpressions: [{key: team, operator: NotIn, values: [b]}]}"), class("garbled", "{matchExpressions: [{key: team, operator: Is}]}"),
 	}
 	namespace := fixture.Parse[corev1.Namespace](t, "metadata: {name: db, labels: {team: a}}")
-	const usable = "; the namespace may use empty, not-b, open, ours; "
+	const usable = "; the cluster has empty, not-b, open, ours for this namespace; "
 	for name, want := range map[string]string{
 		"open": "", "empty": "", "ours": "", "not-b": "",
 		"theirs":  `ClassNotAllowed: namespace "db" may not use ListenerClass "theirs"` + usable,
@@ -28,7 +28,7 @@ func TestWhichClassesANamespaceCanUse(t *testing.T) {
 	} {
 		fixture.AssertProblem(t, want, ExplainClass(name, all, namespace))
 	}
-	fixture.AssertProblem(t, "ClassNotAllowed: are not known yet; the namespace may use open; ", ExplainClass("not-b", all, &corev1.Namespace{}))
+	fixture.AssertProblem(t, "ClassNotAllowed: are not known yet; the cluster has open for this namespace; ", ExplainClass("not-b", all, &corev1.Namespace{}))
 	fixture.AssertProblem(t, "ClassNotFound: does not exist; the cluster has empty, open; correct", ExplainClass("opn", all[:2], namespace))
 	fixture.AssertProblem(t, "ClassNotFound: spec.className is not set; the cluster has none; create one", ExplainClass("", nil, namespace))
 	fixture.AssertProblem(t, "ClassNotFound: open and 980 more", ExplainClass("b", slices.Repeat(all[:1], 1000), namespace))

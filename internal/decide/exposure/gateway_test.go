@@ -16,8 +16,6 @@ func TestPortOfAGateway(t *testing.T) {
 	const (
 		all  = "allowedRoutes: {namespaces: {from: All}}"
 		same = "allowedRoutes: {namespaces: {from: Same}}"
-
-		askForSection = `GatewayNotFound: http (port 80), https (port 443) serves namespace "db"`
 	)
 	selector := func(fields string) string {
 		return "allowedRoutes: {namespaces: {from: Selector, selector: {" + fields + "}}}"
@@ -51,21 +49,13 @@ func TestPortOfAGateway(t *testing.T) {
 		{name: "the first has stopped running", http: all, https: all, status: httpSays("type: Programmed"), published: 80, want: 80},
 		{name: "a closer host on the first port", http: all, https: all, more: "{name: own, protocol: HTTP, port: 80, hostname: '*.example'}", want: 443},
 
-		{name: "selected by name", http: selector("matchLabels: {kubernetes.io/metadata.name: db}"), https: all, want: 80},
-		{name: "left out by name", http: selector("matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [db]}]"), https: public, want: 443},
+		{name: "selected by its label", http: public, https: private, want: 80},
+		{name: "left out by its label", http: private, https: public, want: 443},
 		{name: "an empty selector", http: selector(""), https: all, want: 80},
 		{name: "a missing selector", http: "allowedRoutes: {namespaces: {from: Selector}}", https: public, want: 443},
-		{name: "a certain one before a possible one", http: public, https: all, want: 443},
-		{name: "the only possible one", http: same, https: public, want: 443},
-		{name: "the same selector twice", http: public, https: public, want: 80},
-		{name: "two selectors on one port", http: public, more: "{name: b, protocol: HTTP, port: 80, hostname: '*.example', " + private + "}", want: 80},
-		{name: "two selectors", http: public, https: private, problem: askForSection},
-		{name: "two selectors and a sectionName", http: public, https: private, section: "https", want: 443},
-		{name: "two selectors and an advertised port", http: public, https: private, class: "advertisedPorts: {http: 8}", want: 8},
-		{name: "two selectors and an advertised host", http: public, https: private, class: "advertisedHost: cdn.example", published: 80, want: 80, problem: askForSection},
+		{name: "an advertised port", http: public, https: private, class: "advertisedPorts: {http: 8}", want: 8},
 
 		{name: "a published port stays", http: all, https: all, published: 443, want: 443},
-		{name: "also while it is in doubt", http: public, https: all, published: 80, want: 80, problem: askForSection},
 		{name: "but not if it cannot work", http: same, https: all, published: 80, want: 443},
 		{name: "or if the class names another", http: all, https: all, section: "https", published: 80, want: 443},
 
@@ -86,7 +76,7 @@ func TestPortOfAGateway(t *testing.T) {
 				e.listener.Status.IngressAddresses = []v1alpha1.IngressAddress{{Address: "web.example", Ports: map[string]int32{"http": row.published}}}
 			}
 			observed := Observed{
-				Service: liveService(t, "ClusterIP"),
+				Service: liveService(t, "ClusterIP"), NamespaceLabels: map[string]string{"zone": "public"},
 				Parent: fixture.Parse[gatewayv1.Gateway](t, "metadata: {name: edge, namespace: "+namespace+"}, status: {listeners: ["+row.status+"]}, spec: {listeners: ["+
 					"{name: http, protocol: HTTP, port: 80, "+row.http+"}, {name: https, protocol: HTTPS, port: 443, "+row.https+"}, "+row.more+"]}"),
 				Route: fixture.Parse[gatewayv1.HTTPRoute](t, "status: {parents: [{parentRef: {name: edge, namespace: "+namespace+"}, "+

@@ -137,7 +137,7 @@ func (gatewayRules) findEndpoints(e *Exposure, o Observed) endpoints {
 	if !exists {
 		return endpoints{noTraffic: e.gatewayUnfit("does not exist").WithFix("create it, or correct gateway.parentRef in ListenerClass %q", e.className)}
 	}
-	choice, err := gatewayport.Choose(gateway, e.gatewayRoute())
+	choice, err := gatewayport.Choose(gateway, e.gatewayRoute(o))
 	if err != nil {
 		return endpoints{noTraffic: e.gatewayUnfit("does not fit: %v", err).WithFix("change its listeners, or correct gateway in ListenerClass %q", e.className)}
 	}
@@ -152,42 +152,23 @@ func (gatewayRules) findEndpoints(e *Exposure, o Observed) endpoints {
 	default:
 		return endpoints{noHost: notAccepted}
 	}
-	ports, doubt := e.gatewayPorts(choice)
+	ports := map[string]int32{e.routed.port.Name: choice.Port}
 	accepted, err := address.Accepted(gateway, o.Route, status)
 	switch {
 	case err != nil:
 		return endpoints{ports: ports, noTraffic: e.gatewayRejected(choice, err)}
-	case ports == nil || !accepted:
-		return endpoints{ports: ports, noTraffic: doubt, noHost: notAccepted}
+	case !accepted:
+		return endpoints{ports: ports, noHost: notAccepted}
 	}
-	return endpoints{hosts: []string{e.routed.host}, ports: ports, noTraffic: doubt}
+	return endpoints{hosts: []string{e.routed.host}, ports: ports}
 }
 
-func (e *Exposure) gatewayRoute() gatewayport.Route {
-	r := gatewayport.Route{Rule: e.class.Gateway, Namespace: e.listener.Namespace, Host: e.routed.host}
+func (e *Exposure) gatewayRoute(o Observed) gatewayport.Route {
+	r := gatewayport.Route{Rule: e.class.Gateway, Namespace: e.listener.Namespace, NamespaceLabels: o.NamespaceLabels, Host: e.routed.host}
 	if status := e.listener.Status; status.Type == string(e.way.Kind) && len(status.IngressAddresses) > 0 {
 		r.PublishedPort = status.IngressAddresses[0].Ports[e.routed.port.Name]
 	}
 	return r
-}
-
-// gatewayPorts returns the Gateway's port number, under the name of the port that the route forwards to. It returns a
-// problem if it cannot tell which of the Gateway's listeners serves the route. If a port is already published and may
-// still be right, it returns that port along with the problem.
-func (e *Exposure) gatewayPorts(choice gatewayport.Choice) (map[string]int32, *explain.Problem) {
-	name := e.routed.port.Name
-	if port, ok := advertisedPort(e.class, name); ok {
-		return map[string]int32{name: port}, nil // Then it does not matter which listener serves the route.
-	}
-	var ports map[string]int32
-	if choice.Port != 0 {
-		ports = map[string]int32{name: choice.Port}
-	}
-	if len(choice.Undecided) > 0 {
-		return ports, e.gatewayUnfit("admits routes by the labels of their namespace, so the controller cannot tell which of its listeners %s serves namespace %q",
-			explain.List(choice.Undecided), e.listener.Namespace).WithFix("name that one in gateway.parentRef.sectionName of ListenerClass %q", e.className)
-	}
-	return ports, nil
 }
 
 func (e *Exposure) gatewayUnfit(format string, args ...any) *explain.Problem {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -21,19 +20,17 @@ import (
 
 // Route describes a TLSRoute or HTTPRoute that asks to be attached to a Gateway.
 type Route struct {
-	Rule      *v1alpha1.Gateway
-	Namespace string
-	Host      string
+	Rule            *v1alpha1.Gateway
+	Namespace       string
+	NamespaceLabels map[string]string
+	Host            string
 	// PublishedPort is the port that its clients have been told, or zero.
 	PublishedPort int32
 }
 
 // Choice is the port to publish for a route, once the Gateway has accepted it.
 type Choice struct {
-	// Port is zero if there is none to publish.
 	Port int32
-	// Undecided names the listeners to choose from, if it is not certain that the route is served on Port.
-	Undecided []string
 	// Excluded is set if the allowedRoutes of every listener leave the route out, and says how.
 	Excluded string
 }
@@ -71,15 +68,13 @@ func Choose(gateway *gatewayv1.Gateway, route Route) (Choice, error) {
 	if len(allowing) == 0 {
 		// Only the Gateway decides whether to reject the route, so this is no error. If it does, Excluded tells the
 		// user why.
-		choice := choose(gateway, matching, route)
-		choice.Excluded = exclusions
-		return choice, nil
+		return Choice{Port: choose(gateway, matching, route), Excluded: exclusions}, nil
 	}
 	possible, faults := dropObjectionable(allowing, func(l gatewayv1.Listener) string { return fault(gateway, l) })
 	if len(possible) == 0 {
 		return Choice{}, errors.New(faults)
 	}
-	return choose(gateway, possible, route), nil
+	return Choice{Port: choose(gateway, possible, route)}, nil
 }
 
 // dropObjectionable returns the listeners to which there is no objection, and a sentence with the objections to the
@@ -97,44 +92,18 @@ func dropObjectionable(listeners []gatewayv1.Listener, objection func(gatewayv1.
 	return kept, strings.Join(objections, ", and ")
 }
 
-// choose picks among the listeners that may take the route. The published port stays for as long as it may work,
-// since running servers have advertised it.
-func choose(gateway *gatewayv1.Gateway, possible []gatewayv1.Listener, route Route) Choice {
-	certain := withCertainPort(possible)
-	switch {
-	case hasPort(certain, route.PublishedPort):
-		return Choice{Port: route.PublishedPort}
-	case hasPort(possible, route.PublishedPort):
-		return Choice{Port: route.PublishedPort, Undecided: describe(possible)}
-	case len(certain) == 0:
-		return Choice{Undecided: describe(possible)}
+// choose picks among the listeners that take the route. The published port stays for as long as it works, since running
+// servers have advertised it.
+func choose(gateway *gatewayv1.Gateway, possible []gatewayv1.Listener, route Route) int32 {
+	if slices.ContainsFunc(possible, func(l gatewayv1.Listener) bool { return l.Port == route.PublishedPort }) {
+		return route.PublishedPort
 	}
-	for _, l := range certain {
-		if !shadowed(gateway, l, possible, route.Host) && failed(gateway, l, gatewayv1.ListenerConditionProgrammed) == nil {
-			return Choice{Port: l.Port}
-		}
-	}
-	return Choice{Port: certain[0].Port}
-}
-
-// withCertainPort returns the possible listeners whose port is sure to serve the route, if the Gateway accepts it
-// at all.
-func withCertainPort(possible []gatewayv1.Listener) []gatewayv1.Listener {
-	var certain []gatewayv1.Listener
 	for _, l := range possible {
-		// We cannot check selectors on a namespace's labels, so any possible listener may be the one that has taken the
-		// route. The port of l is still certain if each of them has a twin on that port: a listener that admits the
-		// same namespaces, and so has taken the route too.
-		certainPort := !slices.ContainsFunc(possible, func(taker gatewayv1.Listener) bool {
-			return !slices.ContainsFunc(possible, func(twin gatewayv1.Listener) bool {
-				return twin.Port == l.Port && equality.Semantic.DeepEqual(allowedNamespaces(twin), allowedNamespaces(taker))
-			})
-		})
-		if certainPort || !needsNamespaceLabels(l) {
-			certain = append(certain, l)
+		if !shadowed(gateway, l, possible, route.Host) && failed(gateway, l, gatewayv1.ListenerConditionProgrammed) == nil {
+			return l.Port
 		}
 	}
-	return certain
+	return possible[0].Port
 }
 
 // shadowed reports whether another listener on the port of l matches host more closely, and does not take the
@@ -182,16 +151,4 @@ func hostMatch(l gatewayv1.Listener, host string) int {
 		return len(pattern)
 	}
 	return 0
-}
-
-func hasPort(listeners []gatewayv1.Listener, port int32) bool {
-	return slices.ContainsFunc(listeners, func(l gatewayv1.Listener) bool { return l.Port == port })
-}
-
-func describe(listeners []gatewayv1.Listener) []string {
-	var names []string
-	for _, l := range listeners {
-		names = append(names, fmt.Sprintf("%s (port %d)", l.Name, l.Port))
-	}
-	return names
 }

@@ -325,9 +325,6 @@ type GatewayRef struct {
 	Namespace string `json:"namespace,omitempty"`
 
 	// The name of the Gateway's listener. By default, the first that fits the protocol and host, and admits the route.
-	//
-	// Of a namespace's labels, the controller can check only kubernetes.io/metadata.name. If the Gateway's listeners
-	// select by other labels, and differ in both selector and port, you must set this field.
 	// +kubebuilder:validation:MaxLength=253
 	SectionName string `json:"sectionName,omitempty"`
 }

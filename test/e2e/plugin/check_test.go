@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -96,6 +97,17 @@ func TestCheckLeavesASharedLoadBalancerThatOthersUse(t *testing.T) {
 	assert.Zero(t, out.code, out.stdout)
 	assert.Equal(t, before, leftBehind(s))
 	assert.Len(t, testcluster.Get[corev1.ConfigMap](s, class+"-shared-ports").Data, 1, "the check has kept its number")
+}
+
+func TestCheckRefusesAClassThatIsNotForItsNamespace(t *testing.T) {
+	t.Parallel()
+	s := testcluster.New(t)
+	class := s.Class("{serviceType: ClusterIP, allowedNamespaces: {matchLabels: {team: other}}}")
+	out := run(t, command(s, "check", "--class", class))
+	assert.Equal(t, 2, out.code)
+	assert.Contains(t, out.stderr, "may not use")
+	assert.Equal(t, 1, strings.Count(out.stderr, class), "it is not among the classes to choose from")
+	assert.Empty(t, leftBehind(s))
 }
 
 func TestCheckSkipsAClassWhoseOnlyEndpointIsInUse(t *testing.T) {

@@ -250,11 +250,9 @@ spec:
                         maxLength: 63
                         type: string
                       sectionName:
-                        description: |-
-                          The name of the Gateway's listener. By default, the first that fits the protocol and host, and admits the route.
-
-                          Of a namespace's labels, the controller can check only kubernetes.io/metadata.name. If the Gateway's listeners
-                          select by other labels, and differ in both selector and port, you must set this field.
+                        description: The name of the Gateway's listener. By default,
+                          the first that fits the protocol and host, and admits the
+                          route.
                         maxLength: 253
                         type: string
                     required:

@@ -94,6 +94,7 @@ func (r *reconciler) observeRoute(ctx context.Context, result *loop.Result, l *v
 			return problem, err
 		}
 		observed.Parent = r.store.Optional.Get(way.ParentAPI, e.Parent().Namespace, e.Parent().Name)
+		observed.NamespaceLabels = r.store.Namespace(l.Namespace).Labels
 	}
 	live := r.store.Optional.Get(way.RouteAPI, l.Namespace, v1alpha1.ServiceName(l.Name))
 	if live == nil {

@@ -21,25 +21,26 @@ func (s *Store) Class(namespace, name string) (*v1alpha1.ListenerClass, *explain
 		return class, nil
 	}
 	// The class may have appeared since that look. Its event then leads to another reconcile.
-	return nil, cmp.Or(exposure.ExplainClass(name, s.Classes.All(), s.namespace(namespace)), exposure.ClassMissing(name))
+	return nil, cmp.Or(exposure.ExplainClass(name, s.Classes.All(), s.Namespace(namespace)), exposure.ClassMissing(name))
 }
 
 // CheckNamespace explains why a namespace may not use a class. It returns nil if it may, or if the class does not exist.
 func (s *Store) CheckNamespace(namespace, name string) *explain.Problem {
 	if class := s.Classes.Get("", name); class != nil {
-		return exposure.CheckNamespace(class, s.namespace(namespace))
+		return exposure.CheckNamespace(class, s.Namespace(namespace))
 	}
 	return nil
 }
 
 func (s *Store) usableClass(namespace, name string) *v1alpha1.ListenerClass {
-	if class := s.Classes.Get("", name); class != nil && exposure.CheckNamespace(class, s.namespace(namespace)) == nil {
+	if class := s.Classes.Get("", name); class != nil && exposure.CheckNamespace(class, s.Namespace(namespace)) == nil {
 		return class
 	}
 	return nil
 }
 
-func (s *Store) namespace(name string) *corev1.Namespace {
+// Namespace returns a namespace. It has only its name if the cache does not show it yet.
+func (s *Store) Namespace(name string) *corev1.Namespace {
 	if namespace := s.Namespaces.Get("", name); namespace != nil {
 		return namespace
 	}
