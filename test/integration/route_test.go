@@ -162,7 +162,7 @@ func TestGatewayPortIsOfAListenerThatAdmitsTheRoute(t *testing.T) {
   {name: first, protocol: HTTP, port: 80, allowedRoutes: {namespaces: {` + first + `}}},
   {name: second, protocol: HTTP, port: 8080, allowedRoutes: {namespaces: {` + second + `}}}]}}`)
 	}
-	class := s.Class(`{serviceType: ClusterIP, gateway: {parentRef: {name: shared, namespace: ` + infra.Name + `}, protocol: HTTP, host: "{listener}.example.com"}}`)
+	class := s.Class(`{serviceType: ClusterIP, gateway: {parentRef: {name: shared, namespace: ` + infra.Name + `}, protocol: HTTP, host: "{listener}.{namespace}.example.com"}}`)
 	awaitPort := func(want string) {
 		testcluster.Await(s, "db", func(c *assert.CollectT, l *v1alpha1.Listener) { assert.Equal(c, want, l.Status.PortSummary) })
 	}

@@ -26,7 +26,7 @@ func TestForbiddenClassShapesNothingOfAListener(t *testing.T) {
 	s.Admit(office, "192.0.2.0/24")
 	public := s.Class("{serviceType: LoadBalancer, serviceAnnotations: {metallb.io/address-pool: public}, " + forNobody + "}")
 	s.Admit(public, "0.0.0.0/0")
-	s.Listener("db", "className: "+office+", "+httpPort)
+	s.Listener("db", "className: "+office+", sourceRanges: [192.0.2.7], "+httpPort)
 	s.AwaitListener("db", v1alpha1.ReasonWaitingForLoadBalancer)
 	before := testcluster.Get[corev1.Service](s, "db")
 
@@ -40,19 +40,20 @@ func TestForbiddenClassShapesNothingOfAListener(t *testing.T) {
 
 func TestListenerStaysClosedUntilItHasLeftAForbiddenClass(t *testing.T) {
 	s := parallel(t)
-	public := s.Class("{serviceType: LoadBalancer, loadBalancerAllocateNodePorts: false, loadBalancerClass: example.com/public}")
+	public := s.Class("{serviceType: LoadBalancer, loadBalancerAllocateNodePorts: false, serviceAnnotations: {metallb.io/address-pool: public}}")
 	s.Listener("db", "className: "+public+", "+httpPort)
 	s.AwaitListener("db", v1alpha1.ReasonWaitingForLoadBalancer)
 
-	// Kubernetes does not let a load balancer lose its class.
-	s.Listener("db", "className: "+s.Class(quietBalancer)+", "+httpPort)
-	s.AwaitListener("db", v1alpha1.ReasonWriteRefused)
+	other := s.Class(quietBalancer)
+	s.Listener("db", "className: "+other+", ports: [{name: a_b, port: 8080}]")
+	s.AwaitListener("db", v1alpha1.ReasonInvalidPorts)
 	s.PatchClass(public, forNobody)
-	s.AwaitListener("db", v1alpha1.ReasonWriteRefused, "is closed", public)
+	s.AwaitListener("db", v1alpha1.ReasonInvalidPorts, "is closed", public)
+	closed := awaitClosed(s, "db", true)
 
-	s.Delete(awaitClosed(s, "db", true))
+	s.Listener("db", "className: "+other+", "+httpPort)
 	assert.Empty(t, s.AwaitListener("db", v1alpha1.ReasonWaitingForLoadBalancer).Status.FormerClassName)
-	assert.Nil(t, awaitClosed(s, "db", false).Spec.LoadBalancerClass)
+	assert.NotEqual(t, closed.UID, awaitClosed(s, "db", false).UID, "the load balancer would keep the address of the class that it has left")
 }
 
 func annotate(s *testcluster.Space, pod *corev1.Pod, options ...string) {
@@ -77,8 +78,27 @@ func TestSourceRangesHoldDespiteAMistakeInAnotherOption(t *testing.T) {
 	s.AwaitPodListeners(pod, v1alpha1.ReasonInvalidVolume)
 	awaitRanges(s, "db-listener", "192.0.2.7/32")
 
-	annotate(s, pod, "source-range=", "same-port=")
+	annotate(s, pod, "source-range=", "source-ranges=0.0.0.0/0", "same-port=perhaps")
+	s.AwaitPodListeners(pod, v1alpha1.ReasonInvalidVolume, "perhaps")
+	assert.Equal(t, []string{"192.0.2.7/32"}, testcluster.Get[v1alpha1.Listener](s, "db-listener").Spec.SourceRanges)
+
+	annotate(s, pod, "source-ranges="+strings.Repeat("192.0.2.7, ", 400))
+	awaitClosed(s, "db-listener", true)
+
+	annotate(s, pod, "source-ranges=", "same-port=")
+	awaitClosed(s, "db-listener", false)
 	awaitRanges(s, "db-listener")
+}
+
+func TestSourceRangesCloseAListenerWhoseClassIsGone(t *testing.T) {
+	s := parallel(t)
+	class := s.Class(namedBalancer)
+	pod := runBehindBalancer(s, testcluster.Server("db", testcluster.Inline("listener-class="+class, "source-ranges=192.0.2.0/24")))
+	s.Kubectl("delete", "listenerclass", class)
+	s.AwaitListener("db-listener", v1alpha1.ReasonClassNotFound)
+	awaitClosed(s, "db-listener", false)
+	annotate(s, pod, "source-ranges=192.0.2.0/25")
+	awaitClosed(s, "db-listener", true)
 }
 
 func TestPodsOfOneClaimGetTheNarrowestRangesAmongThem(t *testing.T) {
@@ -135,6 +155,8 @@ func TestUnmountedListenerGivesUpItsServiceAcrossAChangeOfLeader(t *testing.T) {
 		})
 	}
 	claim := testcluster.Get[corev1.PersistentVolumeClaim](s, "own")
+	s.PatchClass(shared, forNobody)
+	awaitClosed(s, "shared", true)
 
 	// Almost an hour passes while nobody leads.
 	require.NoError(t, running.stop())
@@ -150,6 +172,7 @@ func TestUnmountedListenerGivesUpItsServiceAcrossAChangeOfLeader(t *testing.T) {
 		testcluster.AwaitGone[corev1.Service](s, name)
 	}
 	testcluster.AwaitGone[corev1.Service](s, shared+"-shared-1")
+	assert.NotContains(t, testcluster.Get[v1alpha1.Listener](s, "shared").Annotations, v1alpha1.AnnotationSharedPorts, "it would keep its number reserved")
 	for _, name := range []string{"recent", "default", "written"} {
 		s.AwaitListener(name, v1alpha1.ReasonReady)
 	}
@@ -157,6 +180,7 @@ func TestUnmountedListenerGivesUpItsServiceAcrossAChangeOfLeader(t *testing.T) {
 
 	// Only a pod brings a Service back.
 	s.PatchClass(own, "releaseUnmountedAfter: null")
+	s.PatchClass(shared, "allowedNamespaces: null")
 	awaitIdle(t)
 	s.AwaitListener("own", v1alpha1.ReasonReleased)
 	for _, name := range []string{"own", "shared"} {

@@ -41,10 +41,13 @@ func openSelector(service *corev1.Service) map[string]string {
 
 // Closed explains a closed Listener. why says what would let the wrong clients in. problem is what has kept the controller
 // from mending that, and may be nil.
-func Closed(why, problem *explain.Problem) *explain.Problem {
-	const closed = "the Listener is closed, so it keeps its address and leads to no pod"
-	if !problem.IsBroken() || problem.Cause == why.Cause {
-		return why.In(closed)
+func Closed(status v1alpha1.ListenerStatus, why, problem *explain.Problem) *explain.Problem {
+	closed := "the Listener is closed, so it keeps its address and leads to no pod"
+	if WayNamed(Kind(status.Type)) == &hostPortWay {
+		closed = "the host ports of its pods stay open until those are deleted, but the Listener is closed"
 	}
-	return problem.In(closed+", because %s", why.Cause)
+	if !problem.IsBroken() || problem.Cause == why.Cause {
+		return why.In("%s", closed)
+	}
+	return problem.In("%s, because %s", closed, why.Cause)
 }

@@ -119,11 +119,12 @@ func (l *Limits) Tighten(service *corev1.Service) {
 	}
 }
 
-// tightenBalancer never loosens a Service on the word of overrides that are garbled.
+// tightenBalancer never loosens a Service on the word of overrides that are garbled, or of a Listener that is meant for another
+// class than it can have.
 func (l *Limits) tightenBalancer(a access, service *corev1.Service) {
 	spec, live := &service.Spec, accessOfService(service)
 	admitted, _ := a.admitted()
-	if a.garbled && live.hasRanges {
+	if live.hasRanges && (a.garbled || ClassName(l.e.listener) != l.e.className && !sharedport.IsBalancer(service)) {
 		admitted = live.ranges.intersect(admitted)
 	}
 	if len(admitted) > 0 && (a.hasRanges || len(live.ranges.beyond(admitted)) > 0) {

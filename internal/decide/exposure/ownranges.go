@@ -39,7 +39,7 @@ func (l *Limits) checkOwnRanges(a access) *explain.Problem {
 	invalid := func(format string, args ...any) *explain.Problem {
 		return explain.Broken(v1alpha1.ReasonInvalidSourceRanges, l.e.theListener(), format, args...)
 	}
-	const useBalancer = "use a class that gives each Listener a load balancer of its own, or remove the ranges"
+	const useBalancer = "use a class that gives each Listener a load balancer of its own, or remove the ranges, as the pod's option source-ranges: any does"
 	own, mistake := parseRanges(typed...)
 	limit, _ := a.admitted()
 	switch {
@@ -54,6 +54,17 @@ func (l *Limits) checkOwnRanges(a access) *explain.Problem {
 			WithFix("name networks within those")
 	}
 	return nil
+}
+
+// JudgeWithoutClass explains a Service that admits clients outside its Listener's own ranges, when the class is gone. Such a
+// Service cannot be tightened, because nobody can tell any more whom the class has admitted.
+func JudgeWithoutClass(l *v1alpha1.Listener, service *corev1.Service) *explain.Problem {
+	own, mistake := parseRanges(l.Spec.SourceRanges...)
+	admitted, restricted := accessOfService(service).admitted()
+	if len(l.Spec.SourceRanges) == 0 || mistake == nil && restricted && len(admitted.beyond(own)) == 0 {
+		return nil
+	}
+	return explain.Broken(v1alpha1.ReasonInvalidSourceRanges, explain.Listener(l.Name), "its source ranges cannot be applied without its class").WithFix("create the class")
 }
 
 // OwnRangesWarnings finds the effects of a Listener's own ranges that their author may not expect. service may be nil.
@@ -113,5 +124,5 @@ func NarrowestRanges(lists [][]string) []string {
 	if len(common) == 0 {
 		common = ranges{nobody[corev1.IPv4Protocol]}
 	}
-	return common.strings()
+	return slices.Sorted(slices.Values(common.strings()))
 }

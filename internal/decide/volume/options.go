@@ -179,6 +179,9 @@ func (o *Options) set(key, value string) (problem *explain.Problem) {
 		return nil
 	}
 	if value = userinput.Normalize(value); len(value) > maxOptionBytes {
+		if LooksLikeRanges(key) {
+			_ = o.addRanges("too-many-ranges")
+		}
 		return invalid(o.place, "the value is longer than the limit of %d KiB", maxOptionBytes>>10).WithFix("shorten it")
 	}
 	switch key {

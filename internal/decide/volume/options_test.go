@@ -45,7 +45,7 @@ func TestOptionsAsPeopleTypeThem(t *testing.T) {
 			"source-ranges", []string{"192.0.2.0/24,198.51.100.7,2001:db8::/32", " 2001:DB8::/32 , 198.51.100.7\n192.0.2.0/24,"},
 			Options{sourceRanges: []string{"192.0.2.0/24", "198.51.100.7", "2001:db8::/32"}},
 		},
-		{"source-ranges", []string{"", " , "}, Options{}},
+		{"source-ranges", []string{"", " , ", "Any"}, Options{}},
 		{"same-port", []string{"true", "True", " yes"}, Options{samePort: true}},
 		{"Same-Port", []string{"true"}, Options{samePort: true}},
 		{"same-port", []string{"false", "False", ""}, Options{}},

@@ -108,6 +108,9 @@ func (o Overrides) Apply(attributes map[string]string) map[string]string {
 	if _, name := Target(o.values); name != "" {
 		replaced = append(replaced, v1alpha1.OptionPorts, v1alpha1.OptionNodePorts, v1alpha1.OptionSamePort)
 	}
+	if slices.ContainsFunc(replaced, LooksLikeRanges) {
+		replaced = append(replaced, v1alpha1.OptionSourceRanges)
+	}
 	merged := maps.Clone(o.values)
 	for key, value := range attributes {
 		if !slices.Contains(replaced, normalizeKey(key)) {

@@ -129,3 +129,8 @@ func TestPinIsReleasableIfOnlyThePodNamesTheClass(t *testing.T) {
 	assert.True(t, Releasable(claim, pv, class, OverridesOf(podOverriding("db", "listener-class", "pinned"), "listener")))
 	assert.False(t, Releasable(claim, pv, class, Overrides{}))
 }
+
+func TestMisspelledRangesOnAPodReplaceThoseOfItsVolume(t *testing.T) {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"listener.listeners.stackable.tech/source-range": "192.0.2.7"}}}
+	assert.Equal(t, []string{"192.0.2.7"}, SourceRangesOf(OverridesOf(pod, "listener").Apply(byClass("source-ranges", "192.0.2.0/24"))))
+}

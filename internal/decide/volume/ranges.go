@@ -18,10 +18,11 @@ import (
 // LooksLikeRanges reports whether a key was probably meant to be the option source-ranges.
 var LooksLikeRanges = regexp.MustCompile(`(?i)source.?range`).MatchString
 
-// addRanges keeps the ranges as they were typed. One that does not parse must reach a running pod's Listener, and close it.
+// addRanges keeps the ranges as they were typed. One that does not parse must reach a running pod's Listener, and close it. The
+// value "any" is for a pod that lifts the ranges of its volume, since an empty one would override nothing.
 func (o *Options) addRanges(value string) *explain.Problem {
 	typed := strings.Fields(separators.Replace(value))
-	if len(typed) == 0 {
+	if len(typed) == 0 || slices.Equal(typed, []string{"any"}) {
 		return nil
 	}
 	o.sourceRanges = slices.Compact(slices.Sorted(slices.Values(append(o.sourceRanges, typed...))))

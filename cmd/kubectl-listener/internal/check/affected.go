@@ -116,12 +116,12 @@ func (w *workloads) judgeListener(l *v1alpha1.Listener, class *v1alpha1.Listener
 		tightened := service.DeepCopy()
 		limits.Tighten(tightened)
 		if excess := limits.Judge(tightened); excess != nil {
-			return warn(diagnosis.ReasonClosed, exposure.Closed(excess, cmp.Or(refusal, mistake)))
+			return warn(diagnosis.ReasonClosed, exposure.Closed(l.Status, excess, cmp.Or(refusal, mistake)))
 		}
 	}
 	switch conflict, mustClose := w.conflictOf(l, e); {
 	case mustClose:
-		return warn(diagnosis.ReasonClosed, exposure.Closed(conflict, nil))
+		return warn(diagnosis.ReasonClosed, exposure.Closed(l.Status, conflict, nil))
 	case conflict != nil:
 		return warn(conflict.Reason, conflict)
 	case refusal != nil:

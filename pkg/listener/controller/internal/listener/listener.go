@@ -50,6 +50,8 @@ type outcome struct {
 	unfinished bool
 	// written means that the Listener's Service and route are as its class asks.
 	written bool
+	// released means that no pod mounts the Listener, and that its Service is gone or about to go.
+	released bool
 }
 
 func (r *reconciler) reconcile(ctx context.Context, result *loop.Result, key loop.Key) error {
@@ -78,15 +80,19 @@ func (r *reconciler) reconcile(ctx context.Context, result *loop.Result, key loo
 // sync writes a Listener's Service and route. After an error, the outcome stays unfinished, unless the Service is gone and
 // the addresses in the current status must be withdrawn.
 func (r *reconciler) sync(ctx context.Context, result *loop.Result, l *v1alpha1.Listener, o *outcome) error {
-	if released, err := r.release(ctx, result, l, o); released {
+	err := r.release(ctx, result, l, o)
+	if o.released {
 		return err
 	}
 	e, problem := r.lookup.Expose(l)
 	if problem == nil {
-		var err error
-		if problem, err = r.prepareMove(ctx, result, l, e); err != nil {
-			return err
-		}
+		problem, err = r.leaveForbiddenClass(ctx, result, l)
+	}
+	if problem == nil && err == nil {
+		problem, err = r.prepareMove(ctx, result, l, e)
+	}
+	if err != nil {
+		return err
 	}
 	if problem != nil {
 		o.status, o.problem, o.unfinished = exposure.StalledStatus(l, problem, metav1.Now()), problem, false

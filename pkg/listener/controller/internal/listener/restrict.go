@@ -35,11 +35,15 @@ func (r *reconciler) restrict(ctx context.Context, result *loop.Result, l *v1alp
 	class := r.store.Classes.Get("", o.status.ClassName)
 	forbidden := cmp.Or(r.store.CheckNamespace(l.Namespace, cmp.Or(o.status.ClassName, exposure.ClassName(l))), r.store.CheckNamespace(l.Namespace, o.status.FormerClassName))
 	switch {
-	case service == nil:
+	case service == nil, o.released:
 	case forbidden != nil:
 		err = r.setClosed(ctx, result, service, forbidden, o)
 	case class != nil:
 		err = r.enforce(ctx, result, l, exposure.LimitsOf(l, class, r.lookup.Settings), service, o)
+	default: // Without a class, nothing can say that a closed Service may be opened.
+		if why := exposure.JudgeWithoutClass(l, service); why != nil {
+			err = r.setClosed(ctx, result, service, why, o)
+		}
 	}
 	exposure.ShowService(&o.status, service)
 	return err
@@ -58,6 +62,22 @@ func (r *reconciler) noteClasses(l *v1alpha1.Listener, service *corev1.Service, 
 	o.status.FormerClassName = former
 }
 
+// leaveForbiddenClass deletes the load balancer of a Listener that moves on from a class which it may not use. A provider would
+// let it keep its address, which is that class's.
+func (r *reconciler) leaveForbiddenClass(ctx context.Context, result *loop.Result, l *v1alpha1.Listener) (*explain.Problem, error) {
+	forbidden := r.store.CheckNamespace(l.Namespace, cmp.Or(l.Status.FormerClassName, l.Status.ClassName))
+	if !forbidden.IsBroken() {
+		return nil, nil
+	}
+	service, err := r.lookup.ServiceOf(ctx, l)
+	if service == nil || service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+		return nil, err
+	}
+	refusal, err := write.AsProblem(r.write.Remove(ctx, result, service, "it is to be made anew, because "+forbidden.Cause))
+	return cmp.Or(refusal, explain.Waiting(v1alpha1.ReasonWaitingForService, explain.Service(service.Name), "the Service is being made anew for its new class").
+		WithFix(exposure.CheckController)), err
+}
+
 func (r *reconciler) enforce(ctx context.Context, result *loop.Result, l *v1alpha1.Listener, limits *exposure.Limits, service *corev1.Service, o *outcome) error {
 	if limits.InsideOnly() && o.status.SharedLoadBalancer != nil {
 		exposure.ShowInsideOnly(&o.status)
@@ -70,8 +90,11 @@ func (r *reconciler) enforce(ctx context.Context, result *loop.Result, l *v1alph
 	}
 	why := cmp.Or(o.closeFor, ofService, ofBalancer, ofRoute)
 	if why == nil && exposure.IsClosed(service) && o.mayHideConflict() {
-		o.problem = exposure.Closed(o.problem, o.problem)
+		o.problem = exposure.Closed(o.status, o.problem, o.problem)
 		return nil
+	}
+	if why == nil && l.Status.SharedLoadBalancer != nil && o.status.SharedLoadBalancer == nil {
+		return nil // Its old numbers would lead to its pods again. The change of its status brings the next reconcile.
 	}
 	return r.setClosed(ctx, result, service, why, o)
 }
@@ -89,7 +112,7 @@ func (r *reconciler) setClosed(ctx context.Context, result *loop.Result, service
 	case refusal != nil:
 		o.problem = refusal.In("the Listener is closed, and cannot be opened")
 	case why != nil:
-		o.problem = exposure.Closed(why, o.problem)
+		o.problem = exposure.Closed(o.status, why, o.problem)
 	}
 	return err
 }

@@ -50,7 +50,7 @@ func (r *reconciler) notePortsForBackups(ctx context.Context, result *loop.Resul
 		return r.write.Patch(ctx, result, l, "a backup should keep its numbers on the shared load balancer", func() {
 			metav1.SetMetaDataAnnotation(&l.ObjectMeta, v1alpha1.AnnotationSharedPorts, sharedport.Note(shared))
 		})
-	case noted && shared == nil && way != nil && !way.Shared:
+	case noted && shared == nil && (way != nil && !way.Shared || exposure.IsReleased(l)):
 		return r.write.Patch(ctx, result, l, "it has left the shared load balancer", func() { delete(l.Annotations, v1alpha1.AnnotationSharedPorts) })
 	}
 	return nil

@@ -47,25 +47,25 @@ func (r *reconciler) setMounted(result *loop.Result, l *v1alpha1.Listener, statu
 	meta.SetStatusCondition(&status.Conditions, condition)
 }
 
-// release gives up the Service, route and numbers of a Listener whose class says so. It reports whether the Listener is released.
-func (r *reconciler) release(ctx context.Context, result *loop.Result, l *v1alpha1.Listener, o *outcome) (bool, error) {
+// release gives up the Service, route and numbers of a Listener whose class says so.
+func (r *reconciler) release(ctx context.Context, result *loop.Result, l *v1alpha1.Listener, o *outcome) error {
 	problem, soon := exposure.Release(l, r.store.Classes.Get("", l.Status.ClassName), time.Now())
 	result.ComeBackIn(soon)
 	if problem == nil || r.store.IsMounted(l) {
-		return false, nil
+		return nil
 	}
 	exposure.ShowReleased(&o.status)
-	o.problem, o.unfinished = problem, false
+	o.problem, o.unfinished, o.released = problem, false, true
 	// The status goes first. A pod that has come meanwhile and been told the old address is then seen by the next reconcile.
 	if !exposure.IsReleased(l) {
 		r.events.Eventf(l, corev1.EventTypeNormal, problem.Reason, "%s", problem.Message())
-		return true, nil
+		return nil
 	}
 	service, err := r.lookup.ServiceOf(ctx, l)
 	for _, object := range append(store.Objects(service), slices.Collect(maps.Values(r.routesOf(l)))...) {
 		err = cmp.Or(err, r.write.Remove(ctx, result, object, fmt.Sprintf("no pod has mounted %s for its releaseUnmountedAfter", exposure.ListenerAndClass(l))))
 	}
-	return true, err
+	return err
 }
 
 // warnOfStrayService reports a Service that has come back from a backup, or was orphaned, and has no Listener.

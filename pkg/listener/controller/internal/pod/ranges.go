@@ -2,11 +2,10 @@ package pod
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/internal/decide/ownership"
 	"github.com/listener-csi/listener-csi/internal/decide/podstate"
 	"github.com/listener-csi/listener-csi/internal/decide/volume"
@@ -34,9 +33,8 @@ func (r *reconciler) holdRanges(ctx context.Context, result *loop.Result, pod *c
 		case l == nil:
 		case ownership.MadeFor(l) != holder:
 			m.leaves = append(m.leaves, v1alpha1.MountLabel(l.UID))
-		case podstate.HasMountLabel(pod, l) && len(ranges) > 0 && !slices.Equal(l.Spec.SourceRanges, ranges):
-			reason := fmt.Sprintf("the source ranges of volume %q of pod %q hold, though its options have a mistake", m.name, pod.Name)
-			refusal, err := write.AsProblem(r.write.Amend(ctx, result, l, v1alpha1.VolumeFieldManager, reason, func() { l.Spec.SourceRanges = ranges }))
+		case podstate.HasMountLabel(pod, l) && len(ranges) > 0:
+			refusal, err := write.AsProblem(r.narrow(ctx, result, l, ranges))
 			if err != nil {
 				return err
 			} else if refusal != nil {
@@ -45,4 +43,13 @@ func (r *reconciler) holdRanges(ctx context.Context, result *loop.Result, pod *c
 		}
 	}
 	return nil
+}
+
+// narrow never widens a Listener's ranges. Wider ones may be meant for another class, which the mistake keeps it from.
+func (r *reconciler) narrow(ctx context.Context, result *loop.Result, l *v1alpha1.Listener, ranges []string) error {
+	if exposure.CheckRanges(l.Spec.SourceRanges) == nil {
+		ranges = exposure.NarrowestRanges([][]string{ranges, l.Spec.SourceRanges})
+	}
+	const reason = "the source ranges of its volume hold, though the options have a mistake"
+	return r.write.Amend(ctx, result, l, v1alpha1.VolumeFieldManager, reason, func() { l.Spec.SourceRanges = ranges })
 }
