@@ -78,6 +78,7 @@ linters:
             - {pkg: github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/ca, desc: only the program imports a command}
             - {pkg: github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/check, desc: only the program imports a command}
             - {pkg: github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/endpoints, desc: only the program imports a command}
+            - {pkg: github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/exposure, desc: only the program imports a command}
             - {pkg: github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/why, desc: only the program imports a command}
         below-the-diagnosis:
           files: ["**/cmd/kubectl-listener/internal/{kube,output}/**"]

@@ -1,4 +1,4 @@
-// Command kubectl-listener is the kubectl plugin: it lists endpoints and roots, explains why a pod waits, and checks an installation.
+// Command kubectl-listener is the kubectl plugin: it lists endpoints, open ports and roots, explains why a pod waits, and checks an installation.
 //
 // Each command has a package under internal, and imports no other command. Scripts read the output, so its JSON fields, keys
 // and exit codes may be added to and never changed.
@@ -20,6 +20,7 @@ import (
 	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/ca"
 	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/check"
 	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/endpoints"
+	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/exposure"
 	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/kube"
 	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/output"
 	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/why"
@@ -61,9 +62,12 @@ func newRootCommand(version string, streams genericiooptions.IOStreams) *cobra.C
 	root := &cobra.Command{
 		Use:         "kubectl-listener",
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl listener"},
-		Short:       "Find the endpoints of pods with listener volumes, learn why such a pod waits, and check the installation",
+		Short:       "Find the endpoints and open ports of pods with listener volumes, learn why such a pod waits, and check the installation",
 		Example: `  # List the endpoints in the current namespace
   kubectl listener endpoints
+
+  # List what is open beyond the cluster, and to whom
+  kubectl listener exposure -A
 
   # Explain why a pod does not start
   kubectl listener why hbase-regionserver-default-0
@@ -85,7 +89,7 @@ func newRootCommand(version string, streams genericiooptions.IOStreams) *cobra.C
 	flags := genericclioptions.NewConfigFlags(true)
 	flags.AddFlags(root.PersistentFlags())
 	kube.CompleteKubectlFlags(root, flags)
-	root.AddCommand(endpoints.Command(flags), ca.Command(flags), why.Command(flags), check.Command(flags, version), &cobra.Command{
+	root.AddCommand(endpoints.Command(flags), exposure.Command(flags), ca.Command(flags), why.Command(flags), check.Command(flags, version), &cobra.Command{
 		Use:               "version",
 		Short:             "Print the plugin's version",
 		Example:           "  kubectl listener version",

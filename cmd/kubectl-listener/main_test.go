@@ -27,6 +27,8 @@ func TestBadInputNamesTheFix(t *testing.T) {
 		"endpoints --probe-timeout 0":    "must be positive",
 		"endpoints --wat":                "see 'kubectl listener endpoints --help'",
 		"endpoints -o JSON -l a=b,":      "read the kubeconfig", // The flags are good.
+		"exposure data":                  "as in -n data, or use -A",
+		"exposure -o env":                "use one of wide, json, yaml",
 		"ca data":                        "give a namespace with -n",
 		"ca --group=":                    "leave it out for the roots of the namespace",
 		"why":                            "the name of one pod",
@@ -52,7 +54,7 @@ func TestVersion(t *testing.T) {
 }
 
 func TestHelpHasExamples(t *testing.T) {
-	for _, command := range []string{"endpoints", "ca", "why", "check", "version"} {
+	for _, command := range []string{"endpoints", "exposure", "ca", "why", "check", "version"} {
 		_, stdout, _ := execute(t, command, "--help")
 		assert.Regexp(t, `(?s)Examples:.*kubectl listener `+command+`.*--context`, stdout)
 	}
