@@ -81,7 +81,9 @@ func DoorsOfPort(service *corev1.Service, port corev1.ServicePort, shared bool) 
 		door.Admitted, door.SourceRanges = admittedAt(service, host)
 		door.Annotations = map[string]string{}
 		for _, key := range accessOfService(service).restrictingKeys() {
-			door.Annotations[key] = service.Annotations[key]
+			if !strings.HasSuffix(key, "/ip-allocated-from-pool") { // MetalLB writes this on every Service.
+				door.Annotations[key] = service.Annotations[key]
+			}
 		}
 		doors = append(doors, door)
 	}

@@ -8,8 +8,8 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -50,19 +50,16 @@ func (s socket) String() string { return s.at.String() + "/" + s.protocol }
 func (s socket) answers() bool {
 	// The network is local, so only a packet that is dropped takes this long. The test asks again if that hides a port.
 	const patience = 300 * time.Millisecond
-	connection, err := net.DialTimeout(map[string]string{"TCP": "tcp", "UDP": "udp"}[s.protocol], s.at.String(), patience)
+	connection, err := net.DialTimeout(strings.ToLower(s.protocol), s.at.String(), patience)
 	if err != nil {
-		if errors.Is(err, syscall.EMFILE) {
-			panic(err)
-		}
 		return false
 	}
 	defer connection.Close()
 	if s.protocol == "UDP" {
-		_, err = connection.Write([]byte("\x00\x01\x01\x00\x00\x01\x00\x00\x00\x00\x00\x00\x01a\x00\x00\x01\x00\x01")) // a DNS query for "a."
+		_, err = connection.Write([]byte("?"))
 		err = errors.Join(err, connection.SetReadDeadline(time.Now().Add(patience)))
 		if err == nil {
-			_, err = connection.Read(make([]byte, 512))
+			_, err = connection.Read(make([]byte, 1))
 		}
 	}
 	return err == nil
@@ -103,17 +100,25 @@ func TestExposureListsEveryPortThatAnswers(t *testing.T) {
 	server := func(name, class string, options ...string) *corev1.Pod {
 		return testcluster.Server(name, testcluster.Inline(append(options, "listener-class="+class)...))
 	}
+	class := func(spec string) string {
+		name := s.Class(spec)
+		t.Cleanup(func() { s.Kubectl("delete", "listenerclass", name) }) // Other tests read messages that list only twenty classes.
+		return name
+	}
 	const balancer = "serviceType: LoadBalancer, serviceOverrides: {spec: {loadBalancerSourceRanges: "
-	dns := server("dns", "external-unstable")
-	dns.Spec.Containers[0].Ports = []corev1.ContainerPort{{Name: "dns", ContainerPort: 5353, Protocol: corev1.ProtocolUDP}}
-	dns.Spec.Containers[0].Command = []string{"sh", "-c", "echo a 192.0.2.1 >/tmp/zone; dnsd -c /tmp/zone -p 5353" + testcluster.UntilTerminated}
-	host := testcluster.OnNode("node-2", server("host", s.Class("{serviceType: ClusterIP, hostPorts: true}")))
+	echo := server("echo", "external-unstable")
+	udp := &echo.Spec.Containers[0] // busybox has no UDP server, so the pod borrows this machine's socat.
+	udp.Ports[0].Protocol, udp.Command = corev1.ProtocolUDP, []string{"sh", "-c", "/usr/bin/socat UDP4-RECVFROM:8080,fork PIPE" + testcluster.UntilTerminated}
+	udp.VolumeMounts = append(udp.VolumeMounts, corev1.VolumeMount{Name: "usr", MountPath: "/usr", ReadOnly: true})
+	echo.Spec.Volumes = append(echo.Spec.Volumes, corev1.Volume{Name: "usr", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/usr"}}})
+	host := testcluster.OnNode("node-2", server("host", class("{serviceType: ClusterIP, hostPorts: true}")))
 	host.Spec.Containers[0].Ports[0].HostPort = 18085
-	s.Create(dns, host, server("inside", "cluster-internal"), server("edited", "cluster-internal"),
-		testcluster.Persistent("db", 1, "listener-class="+s.Class("{serviceExternalTrafficPolicy: Local, "+balancer+"[198.18.0.0/24]}}}"), "tls=true"),
-		server("guarded", s.Class("{"+balancer+"[192.0.2.0/24]}}}")),
-		server("sharing", s.Class("{serviceType: LoadBalancer, sharedLoadBalancer: {firstPort: 20000, lastPort: 20019}}")))
-	for _, pod := range []string{"dns", "host", "inside", "edited", "db-0", "guarded", "sharing"} {
+	db := testcluster.Persistent("db", 1, "listener-class="+class("{serviceExternalTrafficPolicy: Local, "+balancer+"[198.18.0.0/24]}}}"), "tls=true")
+	db.Spec.Template.Spec.NodeSelector = map[string]string{corev1.LabelHostname: "node-1"} // The load balancers' traffic arrives there.
+	s.Create(echo, host, db, server("inside", "cluster-internal"), server("edited", "cluster-internal"),
+		server("guarded", class("{"+balancer+"[192.0.2.0/24]}}}")),
+		server("sharing", class("{serviceType: LoadBalancer, sharedLoadBalancer: {firstPort: 20000, lastPort: 20019}}")))
+	for _, pod := range []string{"echo", "host", "inside", "edited", "db-0", "guarded", "sharing"} {
 		s.AwaitPod(pod)
 	}
 	// No status tells of this address, which the test cluster routes to node 1.
@@ -163,7 +168,9 @@ func TestExposureListsEveryPortThatAnswers(t *testing.T) {
 			assert.Equal(c, !p.Spare && len(reachable([]openPort{p})) > 0, answered, "%+v", p)
 		}
 	})
-	assert.Subset(t, reachable(ports), found, "a port answers, and is not listed as admitting this client")
+	t.Logf("%d of %d sockets answer: %v", len(found), len(targets), found)
+	listed := reachable(ports)
+	assert.Empty(t, slices.DeleteFunc(found, func(socket string) bool { return slices.Contains(listed, socket) }), "these answer, and are not listed as admitting this client")
 
 	var summary []string
 	for _, p := range slices.DeleteFunc(slices.Clone(own), func(p openPort) bool { return p.Spare }) {
@@ -172,7 +179,7 @@ func TestExposureListsEveryPortThatAnswers(t *testing.T) {
 		assert.Equal(t, p.Workloads[0].Kind == "StatefulSet" && p.Way != "HealthCheck", p.Certificate, "%+v", p)
 	}
 	assert.ElementsMatch(t, []string{
-		"db LoadBalancer SourceRanges", "db NodePort Everybody", "db HealthCheck Everybody", "dns NodePort Everybody", "edited ExternalIP Everybody",
+		"db LoadBalancer SourceRanges", "db NodePort Everybody", "db HealthCheck Everybody", "echo NodePort Everybody", "edited ExternalIP Everybody",
 		"guarded LoadBalancer SourceRanges", "guarded NodePort Everybody", "host HostPort Everybody", "sharing SharedLoadBalancer Everybody", "sharing NodePort Everybody",
 	}, summary)
 

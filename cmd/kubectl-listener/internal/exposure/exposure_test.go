@@ -62,6 +62,7 @@ func TestWhoIsAdmitted(t *testing.T) {
 		"a name, both restricted":  {"", dualStack + "loadBalancerSourceRanges: [10.0.0.0/8, '::/128']", "{hostname: lb.example.com}", "10.0.0.0/8"},
 		"only the annotation":      {"service.beta.kubernetes.io/load-balancer-source-ranges: 10.0.0.0/8", "", v4, "everybody [1]"},
 		"an internal one":          {"networking.gke.io/load-balancer-type: Internal", "", v4, "everybody [1]"},
+		"MetalLB's own note":       {"metallb.io/ip-allocated-from-pool: default", "", v4, "everybody"},
 		"ranges that deny":         {"service.cilium.io/src-ranges-policy: deny", "loadBalancerSourceRanges: [10.0.0.0/8]", v4, "everybody"},
 		"closed":                   {"", closed, v4, "nobody (closed)"},
 	} {
@@ -173,7 +174,7 @@ func TestWideTableOfAllNamespaces(t *testing.T) {
 data       sts/db    public  LoadBalancer  203.0.113.1:5432    10.0.0.0/8,192.0.2.0/24 [1]  yes   yes      db        sql   svc/db  db.example.com:5432
 shop       svc/db    <none>  NodePort      <every node>:31000  everybody                    no    no       <none>    sql   svc/db  <none>
 
-These annotations admit fewer clients only if the load balancer's provider heeds them:
+These annotations may keep some clients out, if the load balancer's provider heeds them:
 [1] example.com/internal=^[[2J
 `, table)
 }

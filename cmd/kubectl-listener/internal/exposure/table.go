@@ -57,7 +57,7 @@ func (o options) table(ports []openPort) string {
 	}
 	text := output.Table(rows)
 	if len(notes) > 0 {
-		text += "\nThese annotations admit fewer clients only if the load balancer's provider heeds them:\n"
+		text += "\nThese annotations may keep some clients out, if the load balancer's provider heeds them:\n"
 	}
 	for i, note := range notes {
 		text += fmt.Sprintf("[%d] %s\n", i+1, output.OneLine(note))
