@@ -97,6 +97,9 @@ func scan(all []socket) []string {
 // This runs before the parallel tests, so that no other test opens a port between the list and the scan.
 func TestExposureListsEveryPortThatAnswers(t *testing.T) {
 	s := testcluster.New(t)
+	s.Eventually(func(c *assert.CollectT) {
+		assert.Empty(c, openPorts(c, s, "-A"), "an earlier test is still closing its ports")
+	})
 	server := func(name, class string, options ...string) *corev1.Pod {
 		return testcluster.Server(name, testcluster.Inline(append(options, "listener-class="+class)...))
 	}
@@ -156,14 +159,12 @@ func TestExposureListsEveryPortThatAnswers(t *testing.T) {
 		}
 		return all
 	}
-	// The namespaces of earlier tests may still be closing their ports, so any that the scan finds is in this list.
 	ports := openPorts(t, s, "-A")
-	own := slices.DeleteFunc(slices.Clone(ports), func(p openPort) bool { return p.Namespace != s.Name })
 	var found []string
 	s.Eventually(func(c *assert.CollectT) {
 		found = scan(targets)
 		// The scan is not blind. Of the node ports with the policy Local, the one on the pod's node is enough.
-		for _, p := range own {
+		for _, p := range ports {
 			answered := slices.ContainsFunc(reachable([]openPort{p}), func(socket string) bool { return slices.Contains(found, socket) })
 			assert.Equal(c, !p.Spare && len(reachable([]openPort{p})) > 0, answered, "%+v", p)
 		}
@@ -173,7 +174,7 @@ func TestExposureListsEveryPortThatAnswers(t *testing.T) {
 	assert.Empty(t, slices.DeleteFunc(found, func(socket string) bool { return slices.Contains(listed, socket) }), "these answer, and are not listed as admitting this client")
 
 	var summary []string
-	for _, p := range slices.DeleteFunc(slices.Clone(own), func(p openPort) bool { return p.Spare }) {
+	for _, p := range slices.DeleteFunc(slices.Clone(ports), func(p openPort) bool { return p.Spare }) {
 		require.Len(t, p.Workloads, 1)
 		summary = append(summary, p.Workloads[0].Name+" "+p.Way+" "+p.Admitted)
 		assert.Equal(t, p.Workloads[0].Kind == "StatefulSet" && p.Way != "HealthCheck", p.Certificate, "%+v", p)
@@ -184,7 +185,7 @@ func TestExposureListsEveryPortThatAnswers(t *testing.T) {
 	}, summary)
 
 	user := viewer(s)
-	s.Eventually(func(c *assert.CollectT) { assert.Equal(c, own, openPorts(c, s, user)) })
+	s.Eventually(func(c *assert.CollectT) { assert.Equal(c, ports, openPorts(c, s, user)) })
 	refused := run(t, command(s, "exposure", "-A", user))
 	assert.Equal(t, 2, refused.code)
 	assert.Contains(t, refused.stderr, "leave out -A")
