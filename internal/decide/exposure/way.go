@@ -16,7 +16,8 @@ import (
 //
 // A new way needs its fields in ListenerClassSpec, a file like way_clusterip.go (or like way_route.go, if it puts an object
 // in front of the Service), and a place here before the way of the Service type that it uses. Add its Kind to the forbidigo
-// pattern in .golangci.yml, to the comment on status.type and to docs/classes.md, and give the controller any new rights.
+// pattern in .golangci.yml, to the comment on status.type and to docs/classes.md, teach doors.go to find its ports,
+// and give the controller any new rights.
 var ways = []*Way{&httpRouteWay, &tlsRouteWay, &routeWay, &sharedLoadBalancerWay, &loadBalancerWay, &nodePortWay, &hostPortWay, &clusterIPWay}
 
 // Kind is the name of a way in. A Listener shows it as status.type.
