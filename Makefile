@@ -21,6 +21,11 @@ BUILD      := go build -buildvcs=false -tags grpcnotrace -ldflags '-s -w -X $(sh
 IN_IMAGE   := ./cmd/controller ./cmd/csi-node ./cmd/launcher ./cmd/responder
 GENERATOR  := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 
+# The oldest Kubernetes has no MutatingAdmissionPolicy. What an annotated pod is told there is tested under other names.
+ifeq ($(KUBERNETES),oldest)
+override TESTFLAGS += -skip '^TestInjection'
+endif
+
 FRUGAL     := $(CURDIR)/hack/frugal.sh
 IN_CLUSTER := go test -tags cluster -count=1 -timeout $(TIMEOUT) -exec '$(FRUGAL) $(CURDIR)/hack/cluster.sh with' $(TESTFLAGS)
 

@@ -58,7 +58,8 @@ hack/cluster.sh up
 mkdir -p .cluster
 (umask 077 && hack/cluster.sh expose "${API_PORT:-16443}" >"$KUBECONFIG")
 
-step "Installing listener-csi from deploy/manifests"
+step "Installing listener-csi from deploy/manifests and deploy/inject"
+kubectl apply --server-side -f deploy/inject/inject-v1beta1.yaml >/dev/null
 kubectl apply --server-side -k deploy/manifests >/dev/null
 kubectl rollout status -n listener-system --timeout=2m deployment/listener-controller daemonset/listener-csi-node >/dev/null
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Renders the chart, with its default values, into deploy/manifests, and what OpenShift needs besides into deploy/openshift.
+# Renders the chart, with its default values, into deploy/manifests, what OpenShift needs besides into deploy/openshift,
+# and the policy that injects volumes, which not every cluster can take, into deploy/inject.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -19,8 +20,8 @@ kustomization() {
 	printf '  - %s\n' "$@"
 }
 
-mkdir -p deploy/{manifests,openshift}
-rm -f deploy/{manifests,openshift}/*.yaml
+mkdir -p deploy/{manifests,openshift,inject}
+rm -f deploy/{manifests,openshift,inject}/*.yaml
 for file in "${files[@]}"; do
 	render "$file" | write "manifests/$file"
 done
@@ -39,3 +40,7 @@ kustomization namespace.yaml "${files[@]/%/.yaml}" | write manifests/kustomizati
 
 render scc --set openshift=true | write openshift/scc
 kustomization ../manifests scc.yaml | write openshift/kustomization
+
+for version in v1 v1beta1; do
+	render inject --api-versions admissionregistration.k8s.io/$version/MutatingAdmissionPolicy | write inject/inject-$version
+done

@@ -44,6 +44,7 @@ manifests() {
 }
 manifests >$staging/files/install.yaml
 manifests --set openshift=true >$staging/files/install-openshift.yaml
+for file in deploy/inject/*.yaml; do grep -v '^# Generated' "$file" >"$staging/files/${file##*/}"; done
 
 hack/notices.sh "$PLATFORMS" ./cmd/... >$staging/files/NOTICES.txt
 cp CHANGELOG.md $staging/files

@@ -31,13 +31,15 @@ make_credentials() {
 
 # OpenShift enforces owner references, and a role that passes here passes without that too.
 start_apiserver() {
+	local policies='--feature-gates MutatingAdmissionPolicy=true --runtime-config admissionregistration.k8s.io/v1beta1=true'
+	[[ $(kube-apiserver --version) != *v1.30.* ]] || policies= # The oldest Kubernetes has no such API.
 	spawn apiserver ip netns exec "$CLUSTER" kube-apiserver --etcd-servers http://127.0.0.1:2379 \
 		--advertise-address $NET.1 --service-cluster-ip-range "$SERVICES.0/18${DUAL_STACK:+,$SERVICES6:/112}" --allow-privileged \
 		--tls-cert-file "$CLUSTER_DIR/tls.crt" --tls-private-key-file "$CLUSTER_DIR/tls.key" --token-auth-file "$CLUSTER_DIR/tokens.csv" \
 		--authorization-mode Node,RBAC --enable-admission-plugins OwnerReferencesPermissionEnforcement \
 		--audit-policy-file "$CLUSTER_DIR/audit.yaml" --audit-log-path "$CLUSTER_DIR/log/audit.log" --audit-log-maxsize 2000 \
 		--kubelet-preferred-address-types InternalIP --service-account-issuer https://kubernetes.default.svc \
-		--service-account-key-file "$CLUSTER_DIR/tls.crt" --service-account-signing-key-file "$CLUSTER_DIR/tls.key" $APISERVER_FLAGS
+		--service-account-key-file "$CLUSTER_DIR/tls.crt" --service-account-signing-key-file "$CLUSTER_DIR/tls.key" $policies $APISERVER_FLAGS
 	await run curl --fail --cacert "$CLUSTER_DIR/tls.crt" https://$NET.1:6443/readyz
 }
 

@@ -56,6 +56,11 @@ func run(m *testing.M) (err error) {
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
 		Set("audit-policy-file", filepath.Join(dir, "audit.yaml")).
 		Set("audit-log-path", filepath.Join(dir, "log", "audit.log"))
+	if os.Getenv("KUBERNETES") != "oldest" {
+		server.ControlPlane.GetAPIServer().Configure().
+			Set("feature-gates", "MutatingAdmissionPolicy=true").
+			Set("runtime-config", "admissionregistration.k8s.io/v1beta1=true")
+	}
 	if err := os.WriteFile(filepath.Join(dir, "audit.yaml"), []byte(auditPolicy), 0o600); err != nil {
 		return err
 	}

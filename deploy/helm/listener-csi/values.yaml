@@ -55,6 +55,15 @@ certificates:
   # docs/security.md lists. Before you turn it off, remove the pods that have certificates: the plugin could not unmount those.
   enabled: true
 
+injection:
+  # Whether the annotation listeners.stackable.tech/inject gives a pod a listener volume. The chart adds the policy for that only
+  # where the cluster serves its kind. When you render the chart without a connection to the cluster, say that it does:
+  #
+  #   helm template --api-versions admissionregistration.k8s.io/v1/MutatingAdmissionPolicy
+  #
+  # Before Kubernetes 1.36, write v1beta1 for v1.
+  enabled: true
+
 # klog's verbosity. At 0, each change that a component makes is logged. 4 adds each CSI call.
 logLevel: 0
 

@@ -102,6 +102,8 @@ const (
 	ReasonPortMismatch = "PortMismatch"
 	// ReasonLauncherFailed means that the launcher could not start a container's server.
 	ReasonLauncherFailed = "LauncherFailed"
+	// ReasonNotInjected means that a pod asks for a listener volume by annotation, and has not got it.
+	ReasonNotInjected = "NotInjected"
 )
 
 // Reasons that only a PodListeners, or an Event on a pod or claim, can have.

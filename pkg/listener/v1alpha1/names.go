@@ -66,6 +66,11 @@ const (
 	// OptionReload says how the server follows a change to the volume: "watch", or a signal such as "SIGHUP".
 	OptionReload = GroupName + "/reload"
 
+	// AnnotationInject on a new pod names a class, and has the chart's policy add an inline volume of that class.
+	AnnotationInject = GroupName + "/inject"
+	// AnnotationInjectContainers names the containers that mount that volume, in place of the first.
+	AnnotationInjectContainers = GroupName + "/inject-containers"
+
 	// LabelNode sends a PodListeners to the plugin of one node. Its value is LabelValue(node name).
 	LabelNode = GroupName + "/node"
 

@@ -64,6 +64,18 @@ app.kubernetes.io/version: {{ $root.Chart.AppVersion | quote }}
 {{- if (.Values.certificates).enabled }}true{{ end }}
 {{- end }}
 
+{{/*
+The API version of the policy that injects volumes, or nothing if it is off or the cluster lacks the kind. Kubernetes' version
+would not tell: with no cluster to ask, Helm assumes the one that it was built for.
+*/}}
+{{- define "listener.injectionAPI" -}}
+{{- if (.Values.injection).enabled }}
+{{- range list "admissionregistration.k8s.io/v1" "admissionregistration.k8s.io/v1beta1" }}
+{{- if $.Capabilities.APIVersions.Has (print . "/MutatingAdmissionPolicy") }}{{ . }}{{ break }}{{ end }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{/* What both pods share. Takes (list $ COMPONENT-VALUES). */}}
 {{- define "listener.pod" -}}
 {{- $own := index . 1 -}}
