@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -121,11 +122,26 @@ func TestNetworkPoliciesAdmitEachPortOfTheirPods(t *testing.T) {
 
 func TestOptionalKindsAreOffByDefault(t *testing.T) {
 	for name := range render(t) {
-		assert.NotRegexp(t, "^(NetworkPolicy|ServiceMonitor|PrometheusRule|SecurityContextConstraints)/", name)
+		assert.NotRegexp(t, "^(NetworkPolicy|ServiceMonitor|PrometheusRule|SecurityContextConstraints|MutatingAdmissionPolicy\\w*)/", name)
 	}
 	for _, flag := range []string{"--api-versions=security.openshift.io/v1", "--set=openshift=true"} {
 		assert.Contains(t, render(t, flag), "SecurityContextConstraints/listener-csi-node")
 	}
+}
+
+func TestInjectionIsRenderedInTheNewestVersionThatIsServed(t *testing.T) {
+	const (
+		policy, binding = "MutatingAdmissionPolicy/listener-csi-inject", "MutatingAdmissionPolicyBinding/listener-csi-inject"
+		v1, beta        = "admissionregistration.k8s.io/v1", "admissionregistration.k8s.io/v1beta1"
+		hasV1, hasBeta  = "--api-versions=" + v1 + "/MutatingAdmissionPolicy", "--api-versions=" + beta + "/MutatingAdmissionPolicy"
+	)
+	for want, flags := range map[string][]string{v1: {hasBeta, hasV1}, beta: {hasBeta}} {
+		r := render(t, flags...)
+		assert.Equal(t, want, object[registrationv1.MutatingAdmissionPolicy](t, r, policy).APIVersion)
+		assert.Equal(t, want, object[registrationv1.MutatingAdmissionPolicyBinding](t, r, binding).APIVersion)
+	}
+	assert.NotContains(t, render(t, hasV1, "--set=injection.enabled=false"), policy)
+	assert.NotContains(t, render(t, "--kube-version=1.36.0"), policy, "with no cluster to ask, the version may be Helm's guess")
 }
 
 func TestEveryExampleClassIsAcceptedAsAValue(t *testing.T) {

@@ -39,6 +39,12 @@ func mutate(jsonPatch string) admissionv1.AdmissionResponse {
 // intercept returns once the API server calls the webhook. answer gets the number of the call.
 func intercept(s *testcluster.Space, resource string, answer func(call int64) admissionv1.AdmissionResponse) *webhook {
 	s.T.Helper()
+	return interceptUser(s, ":listener-controller", resource, answer)
+}
+
+// interceptUser is intercept for the writes of a user whose name ends in user.
+func interceptUser(s *testcluster.Space, user, resource string, answer func(call int64) admissionv1.AdmissionResponse) *webhook {
+	s.T.Helper()
 	hook := &webhook{}
 	var live atomic.Bool
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -48,7 +54,7 @@ func intercept(s *testcluster.Space, resource string, answer func(call int64) ad
 		}
 		request, response := review.Request, admissionv1.AdmissionResponse{Allowed: true}
 		// A PersistentVolume has no namespace, and names that of its claim.
-		ours := strings.HasSuffix(request.UserInfo.Username, ":listener-controller") && strings.Contains(string(request.Object.Raw), s.Name)
+		ours := strings.HasSuffix(request.UserInfo.Username, user) && strings.Contains(string(request.Object.Raw), s.Name)
 		if request.Resource.Resource == "configmaps" {
 			live.Store(true)
 		} else if ours && !hook.off.Load() {

@@ -61,7 +61,7 @@ injection:
   #
   #   helm template --api-versions admissionregistration.k8s.io/v1/MutatingAdmissionPolicy
   #
-  # Before Kubernetes 1.36, write v1beta1 for v1.
+  # Before Kubernetes 1.36, write v1beta1 for v1. After upgrading the cluster to 1.36, run "helm upgrade" before you turn v1beta1 off.
   enabled: true
 
 # klog's verbosity. At 0, each change that a component makes is logged. 4 adds each CSI call.

@@ -1,9 +1,12 @@
 package volume
 
 import (
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -34,4 +37,10 @@ func TestIsProxy(t *testing.T) {
 		pod.Spec.Containers = pod.Spec.Containers[1:]
 		assert.False(t, isMeshProxy(pod, row.container), "%s, as a pod's only container", name)
 	}
+}
+
+func TestPolicyThatInjectsVolumesKnowsTheSameProxies(t *testing.T) {
+	policy, err := os.ReadFile("../../../deploy/helm/listener-csi/templates/inject.yaml")
+	require.NoError(t, err)
+	assert.Contains(t, string(policy), "^("+strings.Join(proxyNames, "|")+")")
 }

@@ -62,11 +62,11 @@ func MistypedOverrides(pod *corev1.Pod, volumes []string) []*explain.Problem {
 	var warnings []*explain.Problem
 	for _, key := range slices.Sorted(maps.Keys(pod.Annotations)) {
 		switch name, _ := volume.CutOverrideKey(key); {
-		case !MayBeOverride(key), slices.Contains(volumes, name):
+		case !MayBeOverride(key), slices.Contains(volumes, name), servesInjection(pod, key):
 		case len(volumes) == 0:
 			warnings = append(warnings, explain.Broken(v1alpha1.ReasonSettingIgnored, explain.Pod(pod.Name),
 				"the pod's annotation %.320q is ignored, because the pod has no listener volume, and an option alone exposes nothing", key).
-				WithFix("add a volume with the CSI driver %s and mount it, or remove the annotation", v1alpha1.DriverName))
+				WithFix("add a volume with the CSI driver %s and mount it, ask for one with the annotation %s, or remove this one", v1alpha1.DriverName, v1alpha1.AnnotationInject))
 		default:
 			_, option, _ := strings.Cut(key, "/")
 			warnings = append(warnings, explain.Broken(v1alpha1.ReasonSettingIgnored, explain.Pod(pod.Name),

@@ -38,6 +38,7 @@ func TestRenderedChartInstallsInOnePassAndThenShowsNoDifference(t *testing.T) {
 	report, err := testcluster.Run("", releasedPlugin(t, docs), "check", "-n", s.Name, "--class", "public")
 	require.NoError(t, err)
 	assert.Contains(t, report, "reached its pod")
+	assert.Regexp(t, `injection +no policy.*inject-v1beta1.yaml`, report)
 	assert.Equal(t, map[string]string{"example.com/note": `$(GOGC), $$, "quotes" and {{ braces }} stay text`},
 		testcluster.Get[v1alpha1.ListenerClass](s, "public").Spec.ServiceAnnotations)
 	assert.Equal(t, v1alpha1.ServiceTypeNodePort, testcluster.Get[v1alpha1.ListenerClass](s, "external-stable").Spec.ServiceType)

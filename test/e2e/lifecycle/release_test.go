@@ -33,10 +33,12 @@ func TestFilesOfAReleaseAloneReachAPod(t *testing.T) {
 	assert.Contains(t, report, "listener-csi is not installed on this cluster")
 
 	docs.Follow("install.md", "With kubectl") // The check must wait for the pods by itself.
+	docs.Follow("install.md", "Injection")
 	report, err = testcluster.Run("", plugin, "check", "-n", s.Name)
 	require.NoError(t, err)
 	assert.Regexp(t, `class external-unstable +reached its pod`, report)
 	assert.Regexp(t, `class external-stable +reached its pod`, report)
+	assert.Regexp(t, `injection +the annotation \S+ gives a new pod a volume`, report)
 	assert.Contains(t, report, version.Number+", in registry.test/team/listener-csi:"+version.Number)
 	assert.Contains(t, report, "listener-csi works on this cluster.")
 	docs.Follow("install.md", "kubectl")

@@ -22,6 +22,10 @@ func TestUninstallForGoodLeavesNothingThatIsBilled(t *testing.T) {
 		t.Run(tool, func(t *testing.T) {
 			s, docs := uninstalled(t), testcluster.NewManual(t)
 			docs.Install(tool)
+			if tool == "kubectl" {
+				docs.Follow("install.md", "Injection")
+			}
+			s.AwaitInjection(true)
 			s.Apply(foreignVolume)
 			s.Listener("written-by-hand", "className: external-stable, "+httpPort)
 			s.Create(
@@ -40,7 +44,7 @@ func TestUninstallForGoodLeavesNothingThatIsBilled(t *testing.T) {
 			s.Kubectl("delete", "statefulset", "db", "--cascade=foreground")
 			s.Kubectl("delete", "pvc", "listener-db-0")
 			docs.Follow("install.md", tool)
-			assert.Empty(t, s.Kubectl("get", "csidrivers,storageclasses", "-o", "name"))
+			assert.Empty(t, s.Kubectl("get", "csidrivers,storageclasses,mutatingadmissionpolicies,mutatingadmissionpolicybindings", "-o", "name"))
 			s.Kubectl("delete", "pvc", "listener-db-1")
 			// A Service can be without its Listener, for example after a restore from backup.
 			testcluster.Edit(s, "listener-db-2", func(service *corev1.Service) { service.OwnerReferences = nil })

@@ -64,6 +64,7 @@ func TestCheckReachesAPodOfEachClassOfThePreset(t *testing.T) {
 	for _, line := range []string{
 		`Kubernetes +v1\.`, `API +` + version.Number, `controller +` + version.Number + `, led by`, `node plugin +` + version.Number,
 		`kubectl listener +` + version.Number, `image +` + version.Number,
+		`injection +no policy`,
 		`class cluster-internal +listener-check-.*\.svc\.cluster\.local:8080 is for clients inside the cluster`,
 		`class external-unstable +reached its pod at 198\.18\.0\.1\d:3\d{4}`,
 		`class external-stable +reached its pod at 198\.18\.64\.\d+:8080`,

@@ -71,6 +71,22 @@ func TestWhyMistypedClass(t *testing.T) {
 	assert.Regexp(t, `(?s)Unknown +pv/.*OK +service/.*Unknown +controller.*Unknown +driver.*No link that could be read is broken`, r.stdout)
 }
 
+// This suite's cluster lacks the policy, and on the oldest Kubernetes its API too.
+func TestWhyAnnotationWithoutThePolicy(t *testing.T) {
+	t.Parallel()
+	s := testcluster.New(t)
+	s.Create(testcluster.Annotated("web", "external-unstable", "tls=true", "launcher=true"))
+	s.AwaitEvent("Pod/web", v1alpha1.ReasonNotInjected, "lacks the MutatingAdmissionPolicy", "docs/install.md#injection")
+	awaitCause(s, viewer(s), "web", "Broken Pod NotInjected", "lacks the MutatingAdmissionPolicy", "docs/install.md#injection")
+	assert.NotContains(t, run(t, command(s, "why", "web")).stdout, "Warning", "the options are not blamed too")
+
+	own := testcluster.Server("own", testcluster.Ephemeral("listener-class=cluster-internal"))
+	own.Annotations = map[string]string{v1alpha1.AnnotationInject: "external-unstable"}
+	s.Create(own)
+	s.AwaitEvent("Pod/own", v1alpha1.ReasonSettingIgnored, "not of that class")
+	awaitWarning(s, admin, "own", "SettingIgnored", "not of that class")
+}
+
 func TestWhyMissingListener(t *testing.T) {
 	t.Parallel()
 	for form, volume := range map[string]func(...string) corev1.VolumeSource{"inline": testcluster.Inline, "claim": testcluster.Ephemeral} {

@@ -32,6 +32,8 @@ const (
 
 	labelVersion = "app.kubernetes.io/version"
 
+	injectionPolicy = "listener-csi-inject"
+
 	// settleTime is how long the installation may take to come up, so that the check can follow `kubectl apply` at once.
 	settleTime = time.Minute
 
@@ -76,6 +78,9 @@ func (k *checker) checkInstallation(ctx context.Context) (*installation, error) 
 		mayComeUp := in.Deployment.Object != nil && in.DaemonSet.Object != nil && slices.ContainsFunc(results, isComingUp)
 		if !mayComeUp || time.Now().After(deadline) {
 			k.results.add(results...)
+			if !in.isAbsent() {
+				k.results.add(checkInjection(ctx, k.Cluster))
+			}
 			return in, nil
 		}
 		if first {
@@ -104,6 +109,26 @@ func gatherInstallation(ctx context.Context, c *kube.Cluster) *installation {
 	in.nodes, in.csiNodes = kube.List[corev1.NodeList](ctx, c), kube.List[storagev1.CSINodeList](ctx, c)
 	in.Now = c.Now()
 	return in
+}
+
+// checkInjection says whether the policy that injects volumes is there. Many clusters cannot have it, so that is no failure.
+func checkInjection(ctx context.Context, c *kube.Cluster) *result {
+	for _, version := range []string{"v1", "v1beta1"} {
+		api := schema.GroupVersion{Group: "admissionregistration.k8s.io", Version: version}
+		policy := kube.GetMetadata(ctx, c, api.WithKind("MutatingAdmissionPolicy"), "", injectionPolicy)
+		if meta.IsNoMatchError(policy.Err) {
+			continue
+		}
+		binding := kube.GetMetadata(ctx, c, api.WithKind("MutatingAdmissionPolicyBinding"), "", injectionPolicy)
+		switch err := cmp.Or(policy.Err, binding.Err); {
+		case err != nil:
+			return unreadable(kindInjection, err)
+		case policy.Missing() || binding.Missing():
+			return passed(kindInjection, "", "no policy, so the annotation %s has no effect; the release has it as inject-%s.yaml", v1alpha1.AnnotationInject, version)
+		}
+		return passed(kindInjection, "", "the annotation %s gives a new pod a volume", v1alpha1.AnnotationInject)
+	}
+	return passed(kindInjection, "", "no policy, since the cluster does not serve MutatingAdmissionPolicy; see docs/install.md#injection")
 }
 
 func judgeKubernetes(version string) *result {

@@ -46,6 +46,7 @@ const (
 	kindPlugin       = "Plugin"
 	kindImage        = "Image"
 	kindCertificates = "Certificates"
+	kindInjection    = "Injection"
 	kindCleanup      = "Cleanup"
 	kindWorkloads    = "Workloads"
 )
@@ -160,7 +161,7 @@ func (r *result) lines() string {
 func (r *result) label() string {
 	labels := map[string]string{
 		diagnosis.KindController: "controller", diagnosis.KindDriver: "node plugin", kindPlugin: "kubectl listener", kindImage: "image",
-		kindCleanup: "cleanup of", explain.KindClass: "class", kindWorkloads: "Listeners and pods", kindCertificates: "certificates",
+		kindCleanup: "cleanup of", explain.KindClass: "class", kindWorkloads: "Listeners and pods", kindCertificates: "certificates", kindInjection: "injection",
 	}
 	if r.Namespace != "" {
 		return fmt.Sprintf("%s %s/%s", strings.ToLower(r.Kind), r.Namespace, r.Name)

@@ -47,6 +47,9 @@ func diagnose(f *facts) Diagnosis {
 	for _, v := range f.volumes {
 		names = append(names, v.Name)
 	}
+	if problem := warning.NotInjected(f.pod, names); problem != nil && f.pod.DeletionTimestamp == nil {
+		d.Links[0].problem(problem)
+	}
 	for _, problem := range warning.MistypedOverrides(f.pod, names) {
 		d.Warnings = append(d.Warnings, warningLink(explain.Pod(f.pod.Name), "", problem))
 	}

@@ -39,6 +39,9 @@ func (c chain) warnings(links []*Link) []*Link {
 	}
 	pod := explain.Pod(c.pod.Name)
 	note(pod, warning.OthersClaim(c.pod, c.claimName, c.host))
+	if c.claim.Err == nil { // Otherwise the volume's class is unknown.
+		note(pod, warning.OfInjected(c.pod, c.Name, c.attributes())...)
+	}
 	if l := c.ownListener(); l != nil {
 		if c.host == "" { // A guest gets no traffic, so its ports do not matter.
 			note(pod, c.portsLeftOut(l))

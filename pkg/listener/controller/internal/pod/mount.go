@@ -80,6 +80,7 @@ func (r *reconciler) mountsOf(ctx context.Context, pod *corev1.Pod) ([]*mount, e
 			_, joins := volume.Target(volume.OwnAttributes(pod, v))
 			m.listenerName = cmp.Or(volume.NameForPod(joins, pod), volume.InlineListenerName(pod.Name, v.Name))
 			m.warnings = warning.MistypedOptions(v.CSI.VolumeAttributes, explain.Volume(v.Name))
+			m.warnings.Add(warning.OfInjected(pod, v.Name, v.CSI.VolumeAttributes)...)
 			m.volume, m.problem = inlineVolume(pod, v, m.listenerName)
 		case v.Ephemeral != nil && (m.claim == nil || !metav1.IsControlledBy(m.claim, pod)):
 			// Kubernetes has not made this pod's claim yet. A claim of that name may be left from an earlier pod.
@@ -152,6 +153,7 @@ func (r *reconciler) followClaim(ctx context.Context, pod *corev1.Pod, m *mount)
 	}
 	_, joins := volume.Target(overrides.Apply(attributes))
 	m.listenerName, m.warnings = cmp.Or(volume.NameForPod(joins, pod), m.claim.Name), warning.OfClaim(m.claim, attributes)
+	m.warnings.Add(warning.OfInjected(pod, m.name, attributes)...)
 	if pv == nil {
 		_, _, m.problem = r.lookup.CheckClaim(m.claim)
 		return nil

@@ -51,7 +51,9 @@ func (r *reconciler) warnOfMistakes(result *loop.Result, pod *corev1.Pod, mounts
 			return // The claim may yet come, and be a listener claim.
 		}
 	}
-	for _, found := range warning.MistypedOverrides(pod, names) {
+	warnings := explain.Warnings(warning.MistypedOverrides(pod, names))
+	warnings.Add(warning.NotInjected(pod, names))
+	for _, found := range warnings {
 		r.events.Warn(result, pod, found)
 	}
 }

@@ -134,6 +134,9 @@ func trimPod(pod *corev1.Pod) {
 			kept.Spec.SecurityContext = &corev1.PodSecurityContext{FSGroup: security.FSGroup}
 		}
 		kept.Spec.Containers, kept.Spec.InitContainers = trimContainers(pod.Spec.Containers, kept.Spec.Volumes), trimContainers(pod.Spec.InitContainers, kept.Spec.Volumes)
+		if warning.AsksForInjection(&kept) {
+			keepForInjection(&kept.Spec, &pod.Spec)
+		}
 		kept.Status.ContainerStatuses, kept.Status.InitContainerStatuses = startsOnly(pod.Status.ContainerStatuses), startsOnly(pod.Status.InitContainerStatuses)
 		kept.Status.Phase, kept.Status.PodIP, kept.Status.PodIPs = pod.Status.Phase, pod.Status.PodIP, pod.Status.PodIPs
 		if i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady }); i >= 0 {
@@ -160,6 +163,27 @@ func trimContainers(containers []corev1.Container, volumes []corev1.Volume) []co
 		}
 	}
 	return kept
+}
+
+// keepForInjection adds what tells why an injection has fallen short: a volume or a mount that was in its way, and whether a
+// container has a command.
+func keepForInjection(kept, whole *corev1.PodSpec) {
+	hasTheName := func(v corev1.Volume) bool { return v.Name == warning.InjectedVolume }
+	if slices.ContainsFunc(whole.Volumes, hasTheName) && !slices.ContainsFunc(kept.Volumes, hasTheName) {
+		kept.Volumes = append(kept.Volumes, corev1.Volume{Name: warning.InjectedVolume})
+	}
+	keep := func(kept, whole []corev1.Container) {
+		for i, c := range whole {
+			if j := slices.IndexFunc(c.VolumeMounts, warning.BlocksInjection); j >= 0 && !slices.ContainsFunc(kept[i].VolumeMounts, warning.BlocksInjection) {
+				kept[i].VolumeMounts = append(kept[i].VolumeMounts, c.VolumeMounts[j])
+			}
+			if len(c.Command) > 0 {
+				kept[i].Command = []string{c.Command[0]}
+			}
+		}
+	}
+	keep(kept.Containers, whole.Containers)
+	keep(kept.InitContainers, whole.InitContainers)
 }
 
 // startsOnly keeps when each container started, if it runs or has ended, and how often it has restarted. It keeps how
