@@ -164,6 +164,15 @@ func TestInjectionIsAdmittedAsRestricted(t *testing.T) {
 	assert.Len(t, pod.Spec.Volumes, 1)
 }
 
+func TestInjectionOfAForbiddenClassExposesNothing(t *testing.T) {
+	s := parallel(t)
+	s.InstallInjection()
+	class := s.Class("{serviceType: NodePort, " + forNobody + "}")
+	pod := schedule(s, addNode(s, "a", "192.0.2.1"), testcluster.Annotated("web", " "+strings.ToUpper(class)))
+	s.AwaitPodListeners(pod, v1alpha1.ReasonClassNotAllowed, class)
+	assert.Empty(t, s.Kubectl("get", "services", "-o", "name"))
+}
+
 func TestInjectionPrecedesAWebhook(t *testing.T) {
 	s := parallel(t)
 	s.InstallInjection()
