@@ -112,8 +112,8 @@ func TestInjection(t *testing.T) {
 		"a mount below":             {annotations: inject, spec: mountAt("/listener/tls"), warning: `already has a mount at "/listener/tls"`},
 		"an unknown container":      {annotations: inject + launcherOn + injectContainers + "'a, c'", spec: four, warning: `the container "c", and the pod has a, b, setup, agent`},
 	}
-	for value, mounts := range map[string]string{" True ": "a+run", "YES": "a+run", "on": "a+run", "1": "a+run", "false": "a", "off": "a", "": "a"} {
-		rows["the launcher is "+value] = row{annotations: inject + launcherOption + "'" + value + "'", spec: two, mounts: mounts}
+	for value, mounts := range map[string]string{"True": "a+run", "YES": "a+run", "on": "a+run", "1": "a+run", "false": "a", "off": "a", "": "a"} {
+		rows["the launcher is "+value] = row{annotations: inject + launcherOption + "' " + value + " '", spec: two, mounts: mounts}
 	}
 	for name, row := range rows {
 		t.Run(name, func(t *testing.T) {
