@@ -4,6 +4,7 @@
 #   tools.sh cert-manager
 #                      cert-manager's controllers, as hack/certmanager runs them, with their CRDs in ../crds
 #   tools.sh cluster   Kubernetes, etcd, Helm, CoreDNS and a container runtime; with KUBERNETES=oldest, Kubernetes 1.30
+#   tools.sh etcdctl   etcd's client
 #   tools.sh helm      Helm alone
 #   tools.sh lint      golangci-lint and ShellCheck
 #   tools.sh metallb   MetalLB's controller, with its CRDs in ../crds
@@ -116,6 +117,7 @@ cluster)
 	debian "containerd busybox nft iptables conntrack ip openssl socat curl pkill" \
 		containerd busybox nftables iptables conntrack iproute2 openssl socat curl procps
 	;;
+etcdctl) go_program etcdctl go.etcd.io/etcd/etcdctl/v3 $ETCD ;;
 helm) conda_forge kubernetes-helm=$HELM ;;
 lint) conda_forge golangci-lint=2.12.2 shellcheck ;;
 metallb) metallb ;;

@@ -18,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"unicode/utf16"
 
 	"github.com/listener-csi/listener-csi/internal/placeholder"
 	"github.com/listener-csi/listener-csi/internal/version"
@@ -101,15 +102,32 @@ func launch(self string, command []string, isServer func() bool) (status int, er
 	return exitCannotRun, failure("cannot run "+command[0], err, "check that the container's user may execute it, and that the image has its interpreter")
 }
 
-// readSettings reads listener.properties. Its keys and values have no character that the format would escape.
+// readSettings reads listener.properties. Its keys have no character that the format would escape.
 func readSettings(volume string) (map[string]string, error) {
 	text, err := os.ReadFile(filepath.Join(volume, "listener.properties")) //nolint:gosec // The volume is where this program lies.
 	settings := map[string]string{}
 	for line := range strings.Lines(string(text)) {
 		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
-		settings[key] = value
+		settings[key] = unescape(value)
 	}
 	return settings, err
+}
+
+// unescape reads a value of listener.properties, in which a backslash starts either \uXXXX or a character that stands for itself.
+func unescape(value string) string {
+	var units []uint16
+	for i := 0; i < len(value); i++ {
+		unit := uint64(value[i])
+		if strings.HasPrefix(value[i:], `\u`) && i+6 <= len(value) {
+			unit, _ = strconv.ParseUint(value[i+2:i+6], 16, 16) // The node plugin writes four hex digits.
+			i += 5
+		} else if unit == '\\' && i+1 < len(value) {
+			i++
+			unit = uint64(value[i])
+		}
+		units = append(units, uint16(unit)) //nolint:gosec // It has at most 16 bits.
+	}
+	return string(utf16.Decode(units))
 }
 
 // fillEnvironment fills the placeholders in each variable, and adds a variable for each setting. Those replace any of the

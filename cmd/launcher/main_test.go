@@ -32,14 +32,19 @@ func build(t *testing.T, env ...string) string {
 	return program
 }
 
+const oddItem = " \\u0041 \\ 'a' \"$(id)\" ${listener.address} $${x} <ü😀>\t=\\"
+
 // newVolume writes a volume as the node plugin does, and returns the path of its launcher.
 func newVolume(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	address := v1alpha1.IngressAddress{Address: "2001:db8::4", AddressType: "IP", Ports: map[string]int32{"ui-http": 31080}}
 	_, err := volumefiles.Write(dir, volumefiles.Content{
-		Entry:  &v1alpha1.PodListener{IngressAddresses: []v1alpha1.IngressAddress{address}},
-		Extras: v1alpha1.VolumeExtras{Members: []v1alpha1.GroupMember{{Name: "a", IngressAddress: address}, {Name: "b", IngressAddress: address}}},
+		Entry: &v1alpha1.PodListener{IngressAddresses: []v1alpha1.IngressAddress{address}},
+		Extras: v1alpha1.VolumeExtras{
+			Members: []v1alpha1.GroupMember{{Name: "a", IngressAddress: address}, {Name: "b", IngressAddress: address}},
+			Lists:   map[string]v1alpha1.ShapedList{"odd": {Items: map[string]string{"a": oddItem, "b": oddItem}, Separator: "\n"}},
+		},
 	})
 	require.NoError(t, err)
 	require.NoError(t, volumefiles.CopyLauncher(dir, build(t)))
@@ -60,6 +65,11 @@ func TestLauncher(t *testing.T) {
 			"sh", "-c", `echo "$1|$2|$URL|$LISTENER_ADDRESS"; exit 3`, "-", "${listener.port.ui-http} $(id)", "$${listener.x}")
 		assert.Equal(t, "31080 $(id)|${listener.x}|http://[2001:db8::4]:31080/|2001:db8::4\n", out)
 		assert.Equal(t, 3, status)
+	})
+
+	t.Run("a shaped list stays text", func(t *testing.T) {
+		out, _ := launch([]string{"COPY=${listener.list.odd}"}, "sh", "-c", `printf '%s|' "$1" "$COPY" "$LISTENER_LIST_ODD"`, "-", "${listener.list.odd}")
+		assert.Equal(t, strings.Repeat(oddItem+"\n"+oddItem+"|", 3), out)
 	})
 
 	// Kubernetes pastes a variable into arguments and into other variables where they have $(PASSWORD).

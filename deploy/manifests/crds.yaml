@@ -641,8 +641,8 @@ spec:
                 type: string
               configMap:
                 description: |-
-                  A ConfigMap of this namespace to write the list into. It gets the key LISTENER_ENDPOINTS_<NAME> for each port, and
-                  ca.crt if the members have certificates.
+                  A ConfigMap of this namespace to write the list into. It gets the key LISTENER_ENDPOINTS_<NAME> for each port,
+                  LISTENER_LIST_<NAME> for each of lists, and ca.crt if the members have certificates.
                   It exists only while there is a list, unless somebody else has added keys. Those stay, so a pod then waits for the
                   list only if it names its key with configMapKeyRef.
                 properties:
@@ -650,7 +650,7 @@ spec:
                     additionalProperties:
                       type: string
                     description: |-
-                      Further keys. In their values, ${listener.endpoints.<name>} is replaced by the members' endpoints for that port.
+                      Further keys. In their values, ${listener.endpoints.<name>} and ${listener.list.<name>} are filled.
                       Once filled, they may have 256 KiB in all.
                     maxProperties: 100
                     type: object
@@ -681,6 +681,34 @@ spec:
                 required:
                 - name
                 - namespace
+                type: object
+              lists:
+                additionalProperties:
+                  description: ListTemplate says how to write a group's members as
+                    one text.
+                  properties:
+                    item:
+                      description: |-
+                        The text for each member. It may use ${member.name}, ${member.pod}, ${member.ordinal}, ${member.address},
+                        ${member.port.<name>} and ${member.endpoint.<name>}, and $${ for a literal ${.
+                        Every member must have all that it uses. The name is that of the member's Listener. The pod and the ordinal come from
+                        that Listener's annotations listeners.stackable.tech/pod and /ordinal, which a volume's own Listener is given.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    separator:
+                      description: The text between two members, which may be empty.
+                        The default is a comma.
+                      maxLength: 100
+                      type: string
+                  required:
+                  - item
+                  type: object
+                description: |-
+                  Lists in a shape of your own, by name. Each gives ${listener.list.<name>} and LISTENER_LIST_<NAME>. A mirror also has
+                  those of its source, unless it has its own of that name.
+                  Once filled, they may have 64 KiB in all.
+                maxProperties: 16
                 type: object
               minMembers:
                 description: |-
@@ -822,6 +850,61 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              lists:
+                additionalProperties:
+                  description: PublishedList is a shaped list in a group's status.
+                  properties:
+                    item:
+                      description: The last template that could be filled for all
+                        members. Without one, nobody gets the list.
+                      type: string
+                    items:
+                      additionalProperties:
+                        type: string
+                      description: The text for each member, by the member's name.
+                        The list has them in the order of the members.
+                      type: object
+                    problem:
+                      description: Why the list is not as the spec asks. It then has
+                        the members that fit its last template.
+                      properties:
+                        cause:
+                          description: What is wrong, in words for a person.
+                          type: string
+                        fix:
+                          description: What would mend it.
+                          type: string
+                        needsPerson:
+                          description: True if a person must act. Otherwise the controller
+                            waits for something that usually comes by itself.
+                          type: boolean
+                        object:
+                          description: The object at fault.
+                          properties:
+                            kind:
+                              description: The object's kind, or Volume for an inline
+                                volume of the pod.
+                              type: string
+                            name:
+                              description: The object's name.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          type: object
+                        reason:
+                          description: The reason of the Ready condition.
+                          type: string
+                      required:
+                      - cause
+                      - reason
+                      type: object
+                    separator:
+                      description: The text between two members.
+                      type: string
+                  type: object
+                description: The shaped lists, by name.
+                type: object
               memberCount:
                 description: The length of members, for display.
                 format: int32
@@ -1498,6 +1581,23 @@ spec:
                     launcher:
                       description: Whether the volume has the program run.
                       type: boolean
+                    lists:
+                      additionalProperties:
+                        description: ShapedList is a ListTemplate that has been filled.
+                        properties:
+                          items:
+                            additionalProperties:
+                              type: string
+                            description: The text for each member, by the member's
+                              name. The list has them in the order of the members.
+                            type: object
+                          separator:
+                            description: The text between two members.
+                            type: string
+                        type: object
+                      description: The lists that the group has shaped from those
+                        members, by name.
+                      type: object
                     memberRoots:
                       description: The roots of those members' certificates, as PEM.
                       type: string

@@ -21,6 +21,8 @@ var ErrTooLong = errors.New("the text is too long once its placeholders are fill
 
 // UnknownError is the error of Fill for a placeholder that is not closed, or that names no setting.
 type UnknownError struct {
+	// Key is the key that was asked for, in lower case, if its placeholder is closed.
+	Key   string
 	cause string
 	known []string
 }
@@ -44,6 +46,11 @@ func (e *UnknownError) Error() string { return e.Cause() + "; " + e.Fix() }
 // the values. Capitals and spaces inside a placeholder's braces do no harm. The result has at most limit bytes.
 func Fill(text string, values map[string]string, limit int) (string, error) {
 	return fill(text, values, limit, next)
+}
+
+// FillAll is Fill for a text in which every "${" starts a placeholder, whatever its key.
+func FillAll(text string, values map[string]string, limit int) (string, error) {
+	return fill(text, values, limit, nextOfAll)
 }
 
 // FillAmongSecrets is Fill for a text that may hold a password, whose author has never heard of placeholders. It changes
@@ -70,22 +77,28 @@ func fill(text string, values map[string]string, limit int, next func(string, ma
 
 // next returns what the start of text stands for, and the text that follows it.
 func next(text string, values map[string]string) (piece, rest string, err error) {
+	if before, after, found := strings.Cut(text, "${"); found && !strings.HasSuffix(before, "$") && !startsWithKey(after) {
+		return before + "${", after, nil
+	}
+	return nextOfAll(text, values)
+}
+
+func nextOfAll(text string, values map[string]string) (piece, rest string, err error) {
 	before, after, found := strings.Cut(text, "${")
 	switch {
 	case !found:
 		return text, "", nil
 	case strings.HasSuffix(before, "$"):
 		return before + "{", after, nil
-	case !startsWithKey(after):
-		return before + "${", after, nil
 	}
 	typed, rest, closed := strings.Cut(after, "}")
-	value, known := values[strings.ToLower(strings.TrimSpace(typed))]
+	key := strings.ToLower(strings.TrimSpace(typed))
+	value, known := values[key]
 	switch {
 	case !closed:
-		return "", "", unknown(quote(after)+" has no closing brace", values)
+		return "", "", unknown("", quote(after)+" has no closing brace", values)
 	case !known:
-		return "", "", unknown(quote(after)+" is not a known placeholder", values)
+		return "", "", unknown(key, quote(after)+" is not a known placeholder", values)
 	}
 	return before + value, rest, nil
 }
@@ -98,7 +111,7 @@ func nextAmongSecrets(text string, values map[string]string) (piece, rest string
 		return before + "${", after, nil
 	}
 	if piece, rest, err = next(text, values); err != nil {
-		return "", "", unknown("a placeholder is not known, or has no closing brace", values)
+		return "", "", unknown("", "a placeholder is not known, or has no closing brace", values)
 	}
 	return piece, rest, nil
 }
@@ -115,8 +128,8 @@ func startsWithKey(text string) bool {
 	return len(text) >= len(keyPrefix) && strings.EqualFold(text[:len(keyPrefix)], keyPrefix)
 }
 
-func unknown(cause string, values map[string]string) error {
-	return &UnknownError{cause: cause, known: slices.Sorted(maps.Keys(values))}
+func unknown(key, cause string, values map[string]string) error {
+	return &UnknownError{Key: key, cause: cause, known: slices.Sorted(maps.Keys(values))}
 }
 
 // quote quotes the placeholder that goes on with text after its "${". It stops at the end of the key, because a password

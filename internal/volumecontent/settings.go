@@ -16,7 +16,7 @@ const EndpointsPrefix = "listener.endpoints."
 
 // Settings returns the keys and values of listener.properties, in the order of that file. entry holds the pod's own
 // addresses, and is nil if the volume only reads a group.
-func Settings(entry *v1alpha1.PodListener, members []v1alpha1.GroupMember) []configfile.Setting {
+func Settings(entry *v1alpha1.PodListener, members []v1alpha1.GroupMember, lists map[string]v1alpha1.ShapedList) []configfile.Setting {
 	var settings []configfile.Setting
 	add := func(key, value string) { settings = append(settings, configfile.Setting{Key: key, Value: value}) }
 	if entry != nil {
@@ -41,13 +41,16 @@ func Settings(entry *v1alpha1.PodListener, members []v1alpha1.GroupMember) []con
 	for _, name := range slices.Sorted(maps.Keys(endpoints)) {
 		add(EndpointsPrefix+name, strings.Join(endpoints[name], ","))
 	}
+	for _, name := range slices.Sorted(maps.Keys(lists)) {
+		add(ListPrefix+name, Join(lists[name], members))
+	}
 	return settings
 }
 
 // Values returns the same settings as a map, from which placeholders are filled.
-func Values(entry *v1alpha1.PodListener, members []v1alpha1.GroupMember) map[string]string {
+func Values(entry *v1alpha1.PodListener, members []v1alpha1.GroupMember, lists map[string]v1alpha1.ShapedList) map[string]string {
 	values := map[string]string{}
-	for _, s := range Settings(entry, members) {
+	for _, s := range Settings(entry, members, lists) {
 		values[s.Key] = s.Value
 	}
 	return values

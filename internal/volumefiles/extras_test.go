@@ -1,6 +1,8 @@
 package volumefiles
 
 import (
+	"encoding/json"
+	"encoding/xml"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -11,6 +13,7 @@ import (
 	"k8s.io/client-go/util/cert"
 	"software.sslmate.com/src/go-pkcs12"
 
+	"github.com/listener-csi/listener-csi/internal/configfile"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -47,6 +50,22 @@ func TestVolumeThatOnlyReadsAGroup(t *testing.T) {
 		"listener.properties": "listener.endpoints.rpc=192.0.2.2:1,[2001:db8::10]:3\nlistener.endpoints.ui=192.0.2.2:2\n",
 		"listener.env":        "export LISTENER_ENDPOINTS_RPC='192.0.2.2:1,[2001:db8::10]:3'\nexport LISTENER_ENDPOINTS_UI='192.0.2.2:2'\n",
 	}, files)
+}
+
+// The launcher's tests read such a list back from listener.properties, and from listener.env with a shell.
+func TestShapedListStaysTextInJSONAndXML(t *testing.T) {
+	const item, want = `</value>"\&`, `</value>"\&` + "\r\n" + `</value>"\&`
+	dir, list := t.TempDir(), v1alpha1.ShapedList{Items: map[string]string{"db-2": item, "db-10": item, "left": "x"}, Separator: "\r\n"}
+	writeContent(t, dir, Content{Extras: v1alpha1.VolumeExtras{GroupName: "db", Members: members, Lists: map[string]v1alpha1.ShapedList{"odd": list}}})
+	var read struct {
+		Lists    map[string]string    `json:"lists"`
+		Settings []configfile.Setting `json:"-" xml:"property"`
+	}
+	files := seen(t, dir, ".")
+	require.NoError(t, json.Unmarshal([]byte(files["listener.json"]), &read))
+	require.NoError(t, xml.Unmarshal([]byte(files["listener.xml"]), &read))
+	assert.Equal(t, map[string]string{"odd": want}, read.Lists)
+	assert.Contains(t, read.Settings, configfile.Setting{Key: "listener.list.odd", Value: want})
 }
 
 func TestExtrasComeAndGo(t *testing.T) {

@@ -51,8 +51,9 @@ type tree struct {
 type document struct {
 	*ownDocument
 
-	Group   string           `json:"group,omitempty"`
-	Members []memberDocument `json:"members,omitempty"`
+	Group   string            `json:"group,omitempty"`
+	Members []memberDocument  `json:"members,omitempty"`
+	Lists   map[string]string `json:"lists,omitempty"`
 }
 
 type ownDocument struct {
@@ -84,7 +85,7 @@ func render(c Content) (tree, error) {
 		return tree{}, errors.New("the entry has no address")
 	}
 	t := &tree{files: map[string][]byte{volumecontent.BootFile: nil}}
-	doc := document{Group: c.Extras.GroupName}
+	doc := document{Group: c.Extras.GroupName, Lists: volumecontent.Texts(c.Extras.Lists, c.Extras.Members)}
 	var errs [7]error
 	doc.ownDocument, errs[0] = t.addOwnAddresses(c.Entry)
 	doc.Members, errs[1] = t.addMembers(c.Extras.Members)
@@ -94,7 +95,7 @@ func render(c Content) (tree, error) {
 		t.files[volumecontent.SignalFile] = []byte(c.Extras.Signal)
 	}
 
-	settings := volumecontent.Settings(c.Entry, c.Extras.Members)
+	settings := volumecontent.Settings(c.Entry, c.Extras.Members, c.Extras.Lists)
 	t.files[volumecontent.PropertiesFile] = configfile.Properties(settings)
 	t.files[volumecontent.EnvFile], errs[4] = configfile.Env(settings)
 	t.files[volumecontent.XMLFile], errs[5] = configfile.HadoopXML(settings)

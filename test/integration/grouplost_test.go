@@ -170,16 +170,17 @@ func TestListThatARunningPodKeepsNamesNoLostEndpoint(t *testing.T) {
 			s, shop := parallel(t), alone(t)
 			twoFixedMembers(s)
 			s.Group("db", selectsDB+", minMembers: 2, shareWith: ["+shop.Name+"]")
-			shop.Group("db", "from: {namespace: "+s.Name+", name: db}")
-			pod := schedule(shop, addNode(s, "a", "192.0.2.1"), testcluster.Server("client", testcluster.Inline(readsDB, "file.peers=[${listener.endpoints.http}]")))
+			shop.Group("db", "from: {namespace: "+s.Name+`, name: db}, lists: {x: {item: "${member.address} ${member.port.http}"}}`)
+			volume := testcluster.Inline(readsDB, "file.peers=[${listener.endpoints.http}] [${listener.list.x}]")
+			pod := schedule(shop, addNode(s, "a", "192.0.2.1"), testcluster.Server("client", volume))
 			start(shop, pod)
 			row.cut(s, shop)
 			assert.Len(t, shop.AwaitPodListeners(pod, row.reason).Spec.Extras["listener"].Members, 2)
 
 			s.Kubectl("delete", "listener", "db-0")
-			assert.Equal(t, "[203.0.113.2:8080]", awaitList(shop, pod, "db-1=203.0.113.2").Spec.Extras["listener"].Files["peers"])
+			assert.Equal(t, "[203.0.113.2:8080] [203.0.113.2 8080]", awaitList(shop, pod, "db-1=203.0.113.2").Spec.Extras["listener"].Files["peers"])
 			s.SetBalancer("db-1")
-			assert.Equal(t, "[]", awaitList(shop, pod, "").Spec.Extras["listener"].Files["peers"])
+			assert.Equal(t, "[] []", awaitList(shop, pod, "").Spec.Extras["listener"].Files["peers"])
 		})
 	}
 }

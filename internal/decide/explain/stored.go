@@ -61,7 +61,7 @@ func FromListener(l *v1alpha1.Listener) *Problem {
 		return nil
 	}
 	if stored := l.Status.Problem; stored != nil && stored.Reason == ready.Reason {
-		return fromStored(*stored)
+		return FromStored(*stored)
 	}
 	return fromMessage(ready.Reason, ready.Message).At(Listener(l.Name))
 }
@@ -71,7 +71,7 @@ func FromGroup(g *v1alpha1.ListenerGroup) *Problem {
 	if g.Status.Problem == nil {
 		return nil
 	}
-	return fromStored(*g.Status.Problem)
+	return FromStored(*g.Status.Problem)
 }
 
 // FromPodListeners returns the problem in the status of a PodListeners, or nil.
@@ -81,7 +81,7 @@ func FromPodListeners(object *v1alpha1.PodListeners) *Problem {
 		return nil
 	}
 	if stored := object.Status.Problem; stored != nil && stored.Reason == ready.Reason {
-		return fromStored(stored.Problem).OfVolume(stored.Volume).OfListener(stored.Listener)
+		return FromStored(stored.Problem).OfVolume(stored.Volume).OfListener(stored.Listener)
 	}
 	return fromMessage(ready.Reason, ready.Message)
 }
@@ -101,10 +101,11 @@ func FromEvent(event *corev1.Event) *Problem {
 	if json.Unmarshal([]byte(event.Annotations[v1alpha1.AnnotationProblem]), &stored) != nil {
 		return fromMessage(event.Reason, event.Message)
 	}
-	return fromStored(stored)
+	return FromStored(stored)
 }
 
-func fromStored(p v1alpha1.Problem) *Problem {
+// FromStored returns a problem that a status holds.
+func FromStored(p v1alpha1.Problem) *Problem {
 	return &Problem{Reason: p.Reason, Cause: p.Cause, Fix: p.Fix, Object: p.Object, NeedsPerson: p.NeedsPerson}
 }
 

@@ -37,7 +37,7 @@ func ConfigMapData(g *v1alpha1.ListenerGroup, p Publication, live *corev1.Config
 		return nil, nil
 	}
 	last := ownData(g, live)
-	data, problem := fillAll(g, p.Members, last)
+	data, problem := fillAll(g, p.Members, Shaped(p.Lists), last)
 	if _, usersOwn := data[v1alpha1.RootsKey]; p.Roots != "" && !usersOwn {
 		data[v1alpha1.RootsKey] = p.Roots
 	}
@@ -51,25 +51,12 @@ func ConfigMapData(g *v1alpha1.ListenerGroup, p Publication, live *corev1.Config
 				WithFix("remove or rename the key, or set another spec.configMap.name"))
 		}
 	}
-	return data, problem
+	return data, cmp.Or(p.ListProblem(), problem)
 }
 
-// isListKey reports whether a key is that of the members' endpoints for a port.
-func isListKey(key string) bool {
-	return strings.HasPrefix(key, placeholder.Variable(volumecontent.EndpointsPrefix))
-}
-
-func fillAll(g *v1alpha1.ListenerGroup, members []v1alpha1.GroupMember, last map[string]string) (map[string]string, *explain.Problem) {
-	values, data := volumecontent.Values(nil, members), map[string]string{}
-	for key, value := range values {
-		data[placeholder.Variable(key)] = value
-	}
-	var listed []string
-	for key, list := range last {
-		if isListKey(key) {
-			listed = append(listed, strings.Split(list, ",")...)
-		}
-	}
+func fillAll(g *v1alpha1.ListenerGroup, members []v1alpha1.GroupMember, lists map[string]v1alpha1.ShapedList, last map[string]string) (map[string]string, *explain.Problem) {
+	values, variables := volumecontent.Values(nil, members, lists), volumecontent.Variables(members, lists)
+	data := maps.Clone(variables)
 	room := maxFilledBytes
 	var problem *explain.Problem
 	for _, typed := range slices.Sorted(maps.Keys(g.Spec.ConfigMap.Data)) {
@@ -85,7 +72,7 @@ func fillAll(g *v1alpha1.ListenerGroup, members []v1alpha1.GroupMember, last map
 		case fault == nil:
 			data[key] = text
 		case hadText:
-			data[key] = volumecontent.WithoutLost(lastText, listed, members)
+			data[key] = volumecontent.WithoutLost(lastText, last, variables)
 		}
 		room -= len(data[key])
 		problem = cmp.Or(problem, fault.In("spec.configMap.data[%.100q]", typed).At(explain.ConfigMap(ConfigMapName(g))))

@@ -89,13 +89,24 @@ func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 // Publication is what a group publishes.
 type Publication struct {
 	Members []v1alpha1.GroupMember
+	Lists   map[string]v1alpha1.PublishedList
 	Roots   string // of their certificates
+}
+
+// ListProblem returns the first problem of the shaped lists.
+func (p Publication) ListProblem() *explain.Problem {
+	return ListProblem(p.Lists, func(string) bool { return true })
+}
+
+// Published returns what a group has published.
+func Published(g *v1alpha1.ListenerGroup) Publication {
+	return Publication{Members: g.Status.Members, Lists: g.Status.Lists, Roots: g.Status.Roots}
 }
 
 // Status returns the status of a group that has a problem, which may be nil.
 func Status(g *v1alpha1.ListenerGroup, p Publication, problem *explain.Problem, now metav1.Time) v1alpha1.ListenerGroupStatus {
 	status := v1alpha1.ListenerGroupStatus{
-		Members: p.Members, Roots: p.Roots, MemberCount: int32(len(p.Members)), //nolint:gosec // There are at most maxMembers.
+		Members: p.Members, Lists: p.Lists, Roots: p.Roots, MemberCount: int32(len(p.Members)), //nolint:gosec // There are at most maxMembers.
 		Problem: problem.ForListener(), Conditions: slices.Clone(g.Status.Conditions),
 	}
 	meta.SetStatusCondition(&status.Conditions, explain.Condition(problem, "the members are published", g.Generation, now))
@@ -111,7 +122,7 @@ func Readiness(g *v1alpha1.ListenerGroup) *explain.Problem {
 	return explain.FromGroup(g)
 }
 
-// IsAboutConfigMap reports whether a group's problem concerns only its ConfigMap, so that its list is current.
-func IsAboutConfigMap(problem *explain.Problem) bool {
-	return problem != nil && problem.Object.Kind == explain.KindConfigMap
+// LeavesMembersCurrent reports whether a group's problem concerns only its ConfigMap or a shaped list.
+func LeavesMembersCurrent(problem *explain.Problem) bool {
+	return problem != nil && (problem.Object.Kind == explain.KindConfigMap || problem.Reason == v1alpha1.ReasonInvalidTemplate)
 }

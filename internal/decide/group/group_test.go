@@ -82,7 +82,7 @@ func TestMirror(t *testing.T) {
 	for _, shareWith := range []string{"[shop]", `[" Shop"]`, `["billing, shop,"]`} {
 		got, problem := Mirror(mirror, groupOf(t, "shareWith: "+shareWith, members("a=1")...))
 		require.Nil(t, problem, shareWith)
-		assert.Equal(t, members("a=1"), got)
+		assert.Equal(t, members("a=1"), got.Members)
 	}
 	_, missing := Mirror(mirror, nil)
 	fixture.AssertProblem(t, `NotShared: add "shop" to its spec.shareWith`, missing)

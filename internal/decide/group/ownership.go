@@ -11,6 +11,7 @@ import (
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/ownership"
+	"github.com/listener-csi/listener-csi/internal/volumecontent"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -44,7 +45,7 @@ func ownData(g *v1alpha1.ListenerGroup, configMap *corev1.ConfigMap) map[string]
 	}
 	own := map[string]string{}
 	for key, value := range configMap.Data {
-		if slices.Contains(keys, key) || !isRecorded && isListKey(key) {
+		if slices.Contains(keys, key) || !isRecorded && volumecontent.IsEndpointsVariable(key) {
 			own[key] = value
 		}
 	}

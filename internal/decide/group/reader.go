@@ -8,6 +8,7 @@ import (
 	"github.com/listener-csi/listener-csi/internal/decide/certificate"
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
+	"github.com/listener-csi/listener-csi/internal/decide/userinput"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -17,10 +18,11 @@ import (
 type Reading struct {
 	// Members is the group's list. It is empty if there is none, and a running reader then keeps what is still true of its own.
 	Members []v1alpha1.GroupMember
+	Lists   map[string]v1alpha1.ShapedList
 	Roots   string // of the members' certificates
 	// Problem says why there is no list, or why it may be out of date. It is nil if the group is yet to be reconciled.
 	Problem *explain.Problem
-	// Warning is a problem of the group that does not concern its list.
+	// Warning is a problem of the group that leaves its members current.
 	Warning *explain.Problem
 }
 
@@ -35,16 +37,30 @@ func Read(g *v1alpha1.ListenerGroup, namespace, name string) Reading {
 	for i := range members {
 		members[i].UID = ""
 	}
-	problem := explain.FromGroup(g)
+	reading, problem := Reading{Members: members, Lists: Shaped(g.Status.Lists), Roots: g.Status.Roots}, explain.FromGroup(g)
 	switch {
-	case IsAboutConfigMap(problem):
-		return Reading{Members: members, Roots: g.Status.Roots, Warning: problem.In("ListenerGroup %q", name)}
+	case LeavesMembersCurrent(problem):
+		reading.Warning = problem.In("ListenerGroup %q", name)
+		return reading
 	case problem != nil && problem.Reason == v1alpha1.ReasonWaitingForMembers:
 		// The group's own message counts the members. With it, each new member would cause a write for each reader.
 		problem.Cause = "too few of its members have an address"
 		problem = problem.WithFix("if this lasts, see `kubectl describe listenergroup -n %s %s`, and start more pods or lower minMembers", namespace, name)
 	}
-	return Reading{Members: members, Roots: g.Status.Roots, Problem: problem.In("ListenerGroup %q", name)}
+	reading.Problem = problem.In("ListenerGroup %q", name)
+	return reading
+}
+
+// AwaitedList says why a new reader must wait for a shaped list, if it must. needs tells the lists that it may use.
+func AwaitedList(g *v1alpha1.ListenerGroup, needs func(name string) bool) *explain.Problem {
+	if !explain.IsReconciled(g.Status.Conditions, g.Generation) { // A list may come in one "kubectl apply" with the pod that uses it.
+		for typed := range g.Spec.Lists {
+			if needs(userinput.Normalize(typed)) {
+				return Readiness(g)
+			}
+		}
+	}
+	return ListProblem(g.Status.Lists, needs).In("ListenerGroup %q", g.Name)
 }
 
 // AwaitsOwnAddress reports whether a reader must wait until the group's list has own, which is the reader's own Listener
@@ -57,7 +73,7 @@ func AwaitsOwnAddress(g *v1alpha1.ListenerGroup, own v1alpha1.GroupMember, runni
 		return false
 	}
 	problem := Readiness(g)
-	return problem == nil || IsAboutConfigMap(problem) || !running && (IsShort(problem) || problem.Reason == exposure.ReasonNotReconciled)
+	return problem == nil || LeavesMembersCurrent(problem) || !running && (IsShort(problem) || problem.Reason == exposure.ReasonNotReconciled)
 }
 
 // AwaitsOwnRoots reports whether a group lists a new reader's own Listener, and has yet to publish the roots of its certificate.

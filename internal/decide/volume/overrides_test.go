@@ -86,7 +86,7 @@ func TestBadPlaceholderIsBlamedOnWhoeverWroteTheFile(t *testing.T) {
 	} {
 		options, problem := OverridesOf(podOverriding("web", "file.b", row.onPod), "listener").Parse(byClass("file.a", row.inClaim), explain.Claim("db"))
 		require.Nil(t, problem)
-		_, problem = Volume{Options: options}.Extras(&entry, nil, v1alpha1.VolumeExtras{})
+		_, problem = Volume{Options: options}.Extras(&entry, nil, nil, v1alpha1.VolumeExtras{})
 		fixture.AssertProblem(t, "InvalidVolume: "+row.want, problem)
 		assert.Equal(t, row.atFault, problem.Object)
 	}

@@ -18,14 +18,19 @@ const (
 
 // Weight estimates how many bytes of memory a volume's extras take. extras may be nil.
 func Weight(extras *v1alpha1.VolumeExtras) int {
-	const perVolume, perFile, perMember, perPort = 4 << 10, 64, 256, 32
+	const perVolume, perText, perMember, perPort = 4 << 10, 64, 256, 32
 	if extras == nil || extras.VolumeHandle == "" {
 		return 0
 	}
 	weight := perVolume + len(extras.MemberRoots)
 	for name, text := range extras.Files {
-		encoded, _ := json.Marshal(text) // Strings always encode. Some characters take six bytes on their way.
-		weight += perFile + len(name) + len(encoded)
+		weight += perText + len(name) + encodedSize(text)
+	}
+	for name, list := range extras.Lists {
+		weight += perText + len(name)
+		for member, item := range list.Items {
+			weight += perText + len(member) + encodedSize(item+list.Separator)
+		}
 	}
 	for _, member := range extras.Members {
 		weight += perMember + len(member.Name) + len(member.Address)
@@ -34,6 +39,11 @@ func Weight(extras *v1alpha1.VolumeExtras) int {
 		}
 	}
 	return weight
+}
+
+func encodedSize(text string) int {
+	encoded, _ := json.Marshal(text) // Strings always encode. Some characters take six bytes on their way.
+	return len(encoded)
 }
 
 // Load is the weight of a pod's extras, and that of all extras of its namespace with them.

@@ -65,7 +65,7 @@ const (
 )
 
 // Reasons of a ListenerGroup's Ready condition. A PodListeners repeats the reason of a group that it reads. For trouble
-// with its ConfigMap, a group has the reason InvalidTemplate, NameConflict or WriteRefused.
+// with its ConfigMap or lists, a group has the reason InvalidTemplate, NameConflict or WriteRefused.
 const (
 	// ReasonNoMatchingListeners means that the selector and the class match no Listener.
 	ReasonNoMatchingListeners = "NoMatchingListeners"

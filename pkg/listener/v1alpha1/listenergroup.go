@@ -69,12 +69,35 @@ type ListenerGroupSpec struct {
 	// Makes this group a mirror of another, which must have this namespace in its shareWith.
 	From *GroupReference `json:"from,omitempty"`
 
-	// A ConfigMap of this namespace to write the list into. It gets the key LISTENER_ENDPOINTS_<NAME> for each port, and
-	// ca.crt if the members have certificates.
+	// Lists in a shape of your own, by name. Each gives ${listener.list.<name>} and LISTENER_LIST_<NAME>. A mirror also has
+	// those of its source, unless it has its own of that name.
+	//
+	// Once filled, they may have 64 KiB in all.
+	// +kubebuilder:validation:MaxProperties=16
+	Lists map[string]ListTemplate `json:"lists,omitempty"`
+
+	// A ConfigMap of this namespace to write the list into. It gets the key LISTENER_ENDPOINTS_<NAME> for each port,
+	// LISTENER_LIST_<NAME> for each of lists, and ca.crt if the members have certificates.
 	//
 	// It exists only while there is a list, unless somebody else has added keys. Those stay, so a pod then waits for the
 	// list only if it names its key with configMapKeyRef.
 	ConfigMap *GroupConfigMap `json:"configMap,omitempty"`
+}
+
+// ListTemplate says how to write a group's members as one text.
+type ListTemplate struct {
+	// The text for each member. It may use ${member.name}, ${member.pod}, ${member.ordinal}, ${member.address},
+	// ${member.port.<name>} and ${member.endpoint.<name>}, and $${ for a literal ${.
+	//
+	// Every member must have all that it uses. The name is that of the member's Listener. The pod and the ordinal come from
+	// that Listener's annotations listeners.stackable.tech/pod and /ordinal, which a volume's own Listener is given.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Item string `json:"item"`
+
+	// The text between two members, which may be empty. The default is a comma.
+	// +kubebuilder:validation:MaxLength=100
+	Separator *string `json:"separator,omitempty"`
 }
 
 // GroupReference names a ListenerGroup.
@@ -100,7 +123,7 @@ type GroupConfigMap struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// Further keys. In their values, ${listener.endpoints.<name>} is replaced by the members' endpoints for that port.
+	// Further keys. In their values, ${listener.endpoints.<name>} and ${listener.list.<name>} are filled.
 	//
 	// Once filled, they may have 256 KiB in all.
 	// +kubebuilder:validation:MaxProperties=100
@@ -112,6 +135,9 @@ type ListenerGroupStatus struct {
 	// The members in order of name, with db-2 before db-10.
 	// +listType=atomic
 	Members []GroupMember `json:"members,omitempty"`
+
+	// The shaped lists, by name.
+	Lists map[string]PublishedList `json:"lists,omitempty"`
 
 	// The roots of the members' certificates, as PEM. It is empty if no member has the option tls.
 	Roots string `json:"roots,omitempty"`
@@ -140,6 +166,26 @@ type GroupMember struct {
 	UID types.UID `json:"uid,omitempty"`
 
 	IngressAddress `json:",inline"`
+}
+
+// ShapedList is a ListTemplate that has been filled.
+type ShapedList struct {
+	// The text for each member, by the member's name. The list has them in the order of the members.
+	Items map[string]string `json:"items,omitempty"`
+
+	// The text between two members.
+	Separator string `json:"separator,omitempty"`
+}
+
+// PublishedList is a shaped list in a group's status.
+type PublishedList struct {
+	ShapedList `json:",inline"`
+
+	// The last template that could be filled for all members. Without one, nobody gets the list.
+	Item string `json:"item,omitempty"`
+
+	// Why the list is not as the spec asks. It then has the members that fit its last template.
+	Problem *Problem `json:"problem,omitempty"`
 }
 
 // ListenerGroupList is a list of ListenerGroups.

@@ -51,6 +51,9 @@ type VolumeExtras struct {
 	// +listType=atomic
 	Members []GroupMember `json:"members,omitempty"`
 
+	// The lists that the group has shaped from those members, by name.
+	Lists map[string]ShapedList `json:"lists,omitempty"`
+
 	// The roots of those members' certificates, as PEM.
 	MemberRoots string `json:"memberRoots,omitempty"`
 

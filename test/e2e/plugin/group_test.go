@@ -39,15 +39,20 @@ func TestGroupsFromAStuckSetToAMirror(t *testing.T) {
 		awaitCause(shop, shopUser, pod, "Broken ListenerGroup NotShared", "spec.shareWith")
 	}
 
-	s.Group("db", spec+", shareWith: ["+shop.Name+"]")
+	s.Group("db", spec+`, lists: {ids: {item: "${member.ordinal}=${member.pod}"}}, shareWith: [`+shop.Name+"]")
 	awaitRecovery(s, testcluster.Get[corev1.Pod](s, "db-0"))
 	list := s.Reach("db-0") + "," + s.Reach("db-1")
 	assert.Regexp(t, `\nLISTENERGROUP +MEMBERS +STATUS +PORT +ENDPOINTS\ndb +2 +Ready +http +`+list+"\n$", run(t, command(s, "endpoints", "--wait", user)).stdout)
 	r = run(t, command(shop, "endpoints", "--group", " DB", "--wait", "--probe", "-o", "env", shopUser))
-	assert.Equal(t, "export LISTENER_ENDPOINTS_HTTP='"+list+"'\n", r.stdout, r.stderr)
+	assert.Equal(t, "export LISTENER_ENDPOINTS_HTTP='"+list+"'\nexport LISTENER_LIST_IDS='0=db-0,1=db-1'\n", r.stdout, r.stderr)
 	assert.Contains(t, run(t, command(shop, "endpoints", "--wait", "--timeout=2s", "-o", "env")).stderr, "no Listener matches")
 	shop.AwaitPod("files")
 	assert.Regexp(t, `(?s)only reads a group\n.*listenergroup/db +lists listener-db-0, listener-db-1\n.*has 2 members`, run(t, command(shop, "why", "files")).stdout)
+
+	s.Group("db", spec+`, lists: {ids: {item: "${member.pdo}"}}, shareWith: [`+shop.Name+"]")
+	shop.AwaitGroup("db", "InvalidTemplate")
+	shop.Create(testcluster.Server("late", testcluster.Inline("listener-group=db", "file.ids=${listener.list.ids}")))
+	awaitCause(shop, shopUser, "late", "Broken ListenerGroup InvalidTemplate", "member.pdo")
 
 	s.Kubectl("create", "rolebinding", "editor", "--clusterrole=edit", "--user=editor")
 	s.Kubectl("label", "listenergroup/db", "by=editor", "--as=editor")

@@ -22,7 +22,7 @@ func (c chain) groupLink() *Link {
 		return l.unknown(c.group.Err)
 	case g == nil:
 		return l.problem(group.Read(nil, c.pod.Namespace, c.groupName).Problem)
-	case group.IsAboutConfigMap(group.Readiness(g)): // That is only a warning for a volume.
+	case group.LeavesMembersCurrent(group.Readiness(g)): // That is only a warning for a volume.
 		return l.ok("%s", describeMembers(g.Status.Members))
 	default:
 		return judgeGroup(l, g)

@@ -58,8 +58,9 @@ func (c chain) podReport() *explain.Problem {
 		return nil
 	}
 	ofGroup := c.linkKindOf(problem.Object) == explain.KindGroup
-	// The group's own status is newer, and says more. A group that is ready has yet to publish this pod's address.
-	if g := c.group.Object; ofGroup && c.group.Err == nil && (g == nil || g.Status.Problem != nil) {
+	// The group's own status is newer, and says more. A group that is ready has yet to publish this pod's address. Only
+	// the pod's status tells whether it waits for a shaped list.
+	if g := c.group.Object; ofGroup && problem.Reason != v1alpha1.ReasonInvalidTemplate && c.group.Err == nil && (g == nil || g.Status.Problem != nil) {
 		return nil
 	}
 	if problem.Reason == v1alpha1.ReasonInvalidVolume && problem.Object.Kind == explain.KindPod {

@@ -31,7 +31,8 @@ type groupSummary struct {
 	Reason    string            `json:"reason,omitempty"` // Reason and Message are empty if the group is ready
 	Message   string            `json:"message,omitempty"`
 	Members   []string          `json:"members"`
-	Endpoints map[string]string `json:"endpoints"` // by port name: the members' host:port, joined by commas
+	Endpoints map[string]string `json:"endpoints"`       // by port name: the members' host:port, joined by commas
+	Lists     map[string]string `json:"lists,omitempty"` // the shaped lists, by name
 }
 
 func summarizeGroup(g *v1alpha1.ListenerGroup) groupSummary {
@@ -42,9 +43,10 @@ func summarizeGroup(g *v1alpha1.ListenerGroup) groupSummary {
 	for _, member := range g.Status.Members {
 		summary.Members = append(summary.Members, member.Name)
 	}
-	for key, value := range volumecontent.Values(nil, g.Status.Members) {
+	for key, value := range volumecontent.Values(nil, g.Status.Members, nil) {
 		summary.Endpoints[strings.TrimPrefix(key, volumecontent.EndpointsPrefix)] = value
 	}
+	summary.Lists = volumecontent.Texts(group.Shaped(g.Status.Lists), g.Status.Members)
 	return summary
 }
 
@@ -119,6 +121,9 @@ func (g groupSummary) settings() []configfile.Setting {
 	var settings []configfile.Setting
 	for _, port := range slices.Sorted(maps.Keys(g.Endpoints)) {
 		settings = append(settings, configfile.Setting{Key: volumecontent.EndpointsPrefix + port, Value: g.Endpoints[port]})
+	}
+	for _, name := range slices.Sorted(maps.Keys(g.Lists)) {
+		settings = append(settings, configfile.Setting{Key: volumecontent.ListPrefix + name, Value: g.Lists[name]})
 	}
 	return settings
 }

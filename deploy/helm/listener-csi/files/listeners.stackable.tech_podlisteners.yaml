@@ -181,6 +181,23 @@ spec:
                     launcher:
                       description: Whether the volume has the program run.
                       type: boolean
+                    lists:
+                      additionalProperties:
+                        description: ShapedList is a ListTemplate that has been filled.
+                        properties:
+                          items:
+                            additionalProperties:
+                              type: string
+                            description: The text for each member, by the member's
+                              name. The list has them in the order of the members.
+                            type: object
+                          separator:
+                            description: The text between two members.
+                            type: string
+                        type: object
+                      description: The lists that the group has shaped from those
+                        members, by name.
+                      type: object
                     memberRoots:
                       description: The roots of those members' certificates, as PEM.
                       type: string

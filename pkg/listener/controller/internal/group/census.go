@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -58,6 +59,23 @@ func (r *reconciler) takeCensus(ctx context.Context, result *loop.Result, g *v1a
 		census.Sets = r.setsWaitingFor(g, r.store.PodsOfListeners(selected...))
 	}
 	return census, nil
+}
+
+// listenersOf returns the members' Listeners by name, if a group needs them for its shaped lists.
+func (r *reconciler) listenersOf(g *v1alpha1.ListenerGroup, members []v1alpha1.GroupMember) (listeners map[string]*v1alpha1.Listener, complete bool) {
+	if !decide.FillsLists(g) {
+		return nil, true
+	}
+	source, _ := decide.SourceOf(g)
+	listeners = map[string]*v1alpha1.Listener{}
+	for _, member := range members {
+		l := r.store.Listeners.Get(cmp.Or(source.Namespace, g.Namespace), member.Name)
+		if l == nil {
+			return nil, false
+		}
+		listeners[member.Name] = l
+	}
+	return listeners, true
 }
 
 // rootsOf returns the roots of the members' certificates. While a member is between two pods, none is dropped.

@@ -65,35 +65,40 @@ func (r *reconciler) reconcile(ctx context.Context, result *loop.Result, key loo
 	if g == nil {
 		return r.withdrawConfigMaps(ctx, result, key)
 	}
-	members, problem, err := r.list(ctx, result, g)
-	if err != nil || !r.batches.isDue(result, g, members, problem) {
+	published, problem, err := r.list(ctx, result, g)
+	if err != nil || !r.batches.isDue(result, g, published.Members, problem) {
 		return err
 	}
+	listeners, complete := r.listenersOf(g, published.Members)
+	if !complete {
+		return nil // A member has just been deleted. Its event, or that of the mirror's source, will follow.
+	}
+	published.Lists, published.Roots = decide.Lists(g, published.Members, listeners, published.Lists), r.rootsOf(g, published.Members)
 	// The ConfigMap comes first, so that it is current once the group says that it is ready. Trouble with it must not keep
 	// the list from the volumes.
-	published := decide.Publication{Members: members, Roots: r.rootsOf(g, members)}
 	configMapProblem, configMapErr := r.syncConfigMaps(ctx, result, g, published, decide.IsCutOff(g, problem))
-	if configMapErr != nil && equality.Semantic.DeepEqual(members, g.Status.Members) && published.Roots == g.Status.Roots {
+	if configMapErr != nil && equality.Semantic.DeepEqual(published, decide.Published(g)) {
 		return configMapErr
 	}
 	if configMapErr != nil {
 		configMapProblem = explain.Waiting(v1alpha1.ReasonWriteRefused, explain.ConfigMap(decide.ConfigMapName(g)), "the ConfigMap has not been written yet").
 			WithFix("if this lasts, read the controller's log")
 	}
-	problem = cmp.Or(problem, configMapProblem)
+	problem = cmp.Or(problem, published.ListProblem(), configMapProblem)
 	r.events.Report(result, g, problem)
 	return cmp.Or(r.writeStatus(ctx, result, g, decide.Status(g, published, problem, metav1.Now())), configMapErr)
 }
 
-// list returns the members that a group should publish, and why it is not ready, if it is not.
-func (r *reconciler) list(ctx context.Context, result *loop.Result, g *v1alpha1.ListenerGroup) ([]v1alpha1.GroupMember, *explain.Problem, error) {
+// list returns the members that a group should publish, and why it is not ready, if it is not. A mirror's come with the
+// shaped lists of its source.
+func (r *reconciler) list(ctx context.Context, result *loop.Result, g *v1alpha1.ListenerGroup) (decide.Publication, *explain.Problem, error) {
 	if source, isMirror := decide.SourceOf(g); isMirror {
-		members, problem := decide.Mirror(g, r.store.Groups.Get(source.Namespace, source.Name))
-		return members, problem, nil
+		published, problem := decide.Mirror(g, r.store.Groups.Get(source.Namespace, source.Name))
+		return published, problem, nil
 	}
 	census, err := r.takeCensus(ctx, result, g)
 	if err != nil {
-		return nil, nil, err
+		return decide.Publication{}, nil, err
 	}
 	members, problem := decide.List(g, census)
 	if all := decide.WithNewcomers(census); !decide.IsShort(problem) || equality.Semantic.DeepEqual(all, members) {
@@ -101,7 +106,7 @@ func (r *reconciler) list(ctx context.Context, result *loop.Result, g *v1alpha1.
 	} else if r.timers.Lasted(result, g.UID, "short", shortPatience) {
 		members = all
 	}
-	return members, problem, nil
+	return decide.Publication{Members: members}, problem, nil
 }
 
 func (r *reconciler) writeStatus(ctx context.Context, result *loop.Result, g *v1alpha1.ListenerGroup, status v1alpha1.ListenerGroupStatus) error {
@@ -113,7 +118,7 @@ func (r *reconciler) writeStatus(ctx context.Context, result *loop.Result, g *v1
 	if p := status.Problem; p != nil {
 		c.Reason += fmt.Sprintf("; %s: %s", p.Reason, p.Cause)
 	}
-	listChanges := !equality.Semantic.DeepEqual(status.Members, g.Status.Members)
+	listChanges := !equality.Semantic.DeepEqual(status.Members, g.Status.Members) || !equality.Semantic.DeepEqual(decide.Shaped(status.Lists), decide.Shaped(g.Status.Lists))
 	g.Status = status
 	status.Conditions = write.WithoutTransitionTimes(status.Conditions)
 	content := manifest.DigestOf(v1alpha1.ListenerGroup{ObjectMeta: metav1.ObjectMeta{UID: g.UID}, Status: status})

@@ -22,6 +22,7 @@ func (r *reconciler) triggers() []loop.Trigger {
 			return loop.Keys(append(s.Groups.By(store.BySource, client.ObjectKeyFromObject(g).String()), g)...)
 		}),
 		loop.On(s.Listeners, func(l *v1alpha1.Listener) []loop.Key { return r.groupsConcernedBy(l) }),
+		loop.On(s.Listeners, r.mirrorsThatShape),
 		// A member on a node has an address as soon as its pod is scheduled, which its Listener's status does not show.
 		loop.On(s.Pods, func(p *corev1.Pod) []loop.Key { return r.groupsOfPods(p) }),
 		loop.On(s.PodListeners, func(o *v1alpha1.PodListeners) []loop.Key {
@@ -64,6 +65,19 @@ func (r *reconciler) groupsConcernedBy(listeners ...*v1alpha1.Listener) []loop.K
 			selector, _ := decide.SelectorOf(g)
 			if selector.Selects(l) || decide.Listed(g, l) != nil || explain.ReadyReason(g.Status.Conditions) == v1alpha1.ReasonNoMatchingListeners {
 				keys = append(keys, client.ObjectKeyFromObject(g))
+			}
+		}
+	}
+	return keys
+}
+
+// mirrorsThatShape returns the mirrors whose own lists may use a Listener's pod or ordinal, which their source does not publish.
+func (r *reconciler) mirrorsThatShape(l *v1alpha1.Listener) []loop.Key {
+	var keys []loop.Key
+	for _, source := range r.store.Groups.In(l.Namespace) {
+		for _, mirror := range r.store.Groups.By(store.BySource, client.ObjectKeyFromObject(source).String()) {
+			if len(mirror.Spec.Lists) > 0 && decide.Listed(source, l) != nil {
+				keys = append(keys, client.ObjectKeyFromObject(mirror))
 			}
 		}
 	}

@@ -85,7 +85,7 @@ func (r *reconciler) findContent(ctx context.Context, result *loop.Result, pod *
 		return nil
 	}
 
-	entry, members, roots, asked := m.entry, reading.Members, reading.Roots, *m.volume
+	entry, members, lists, roots, asked := m.entry, reading.Members, reading.Lists, reading.Roots, *m.volume
 	if entry == nil && !asked.OnlyReads() {
 		if len(m.previous.IngressAddresses) == 0 {
 			return r.keepExtras(ctx, result, pod.Namespace, m)
@@ -100,9 +100,9 @@ func (r *reconciler) findContent(ctx context.Context, result *loop.Result, pod *
 			return err
 		}
 		asked.Group = cmp.Or(m.previousExtras.GroupName, asked.Group) // The list is still that group's.
-		roots = m.previousExtras.MemberRoots
+		lists, roots = volume.KeptLists(m.previousExtras, members), m.previousExtras.MemberRoots
 	}
-	extras, fileProblem := asked.Extras(entry, members, m.previousExtras)
+	extras, fileProblem := asked.Extras(entry, members, lists, m.previousExtras)
 	if extras != nil {
 		extras.MemberRoots = roots
 	}
@@ -114,13 +114,18 @@ func (r *reconciler) findContent(ctx context.Context, result *loop.Result, pod *
 }
 
 // readGroup returns what a volume gets from its group, if it has one. listIsComing means that the group is about to
-// publish the pod's own new address, and that the volume should wait for that.
+// publish the pod's own new address, or owes a new pod a shaped list, and that the volume should wait for that.
 func (r *reconciler) readGroup(ctx context.Context, result *loop.Result, pod *corev1.Pod, m *mount, mounts []*mount) (reading group.Reading, listIsComing bool, err error) {
 	if m.volume.Group == "" {
 		return reading, false, nil
 	}
 	g := r.store.Groups.Get(pod.Namespace, m.volume.Group)
 	reading = group.Read(g, pod.Namespace, m.volume.Group)
+	if len(reading.Members) > 0 && !m.wasGiven() {
+		if problem := group.AwaitedList(g, m.volume.MayUseList); problem != nil {
+			return group.Reading{Problem: problem}, true, nil
+		}
+	}
 	awaited, err := r.awaitedMember(ctx, result, pod, mounts, g, m.wasGiven())
 	listIsComing = awaited != ""
 	if timer := "list of " + m.name; !listIsComing {
