@@ -135,9 +135,9 @@ test-upgrade: build image ## upgrade from the last release, or from FROM=commit,
 test-faults: image ## kill things at random; FAULTS=200 for a long run, SEED=n to repeat one
 	$(IN_CLUSTER) -v ./test/e2e/faults
 
-test-workloads: build image ## real HDFS, HBase, Trino, Valkey, MongoDB, NATS and nginx
+test-workloads: build image ## real HDFS, HBase, Trino, Valkey, MongoDB, NATS, etcd and nginx
 	test/e2e/workloads/servers.sh
-	for tool in valkey mongodb nats nginx; do hack/tools.sh $$tool >/dev/null || exit; done
+	for tool in valkey mongodb nats etcdctl nginx; do hack/tools.sh $$tool >/dev/null || exit; done
 	$(IN_CLUSTER) -v ./test/e2e/workloads
 
 test-release: ## the whole release: that two builds are equal, and that the programs of both architectures run

@@ -1,6 +1,7 @@
 # A MongoDB replica set of three, for clients outside the cluster. See docs/recipes.md#mongodb. It has no password.
 #
 # It uses TLS, between the members too. MongoDB does not follow the files, so each pod is replaced after its certificate is renewed.
+# Each pod must be able to reach its own outside address. If an address changes, or you add a member, use rs.reconfig() or rs.add().
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

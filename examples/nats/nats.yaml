@@ -30,6 +30,8 @@ spec:
             periodSeconds: 2
           volumeMounts:
             - {name: listener, mountPath: /listener, readOnly: true}
+      # A replaced pod gets another node port. If clients keep a list in their configuration, use a claim template and a class with
+      # stable addresses.
       volumes:
         - name: listener
           csi:

@@ -14,7 +14,7 @@ k() { kubectl --namespace "$NAMESPACE" "$@"; }
 # load_images MANIFESTS loads the stand-ins for their images, once. All those named "servers" come from one script.
 load_images() {
 	local image loaded
-	image=$(grep -m1 -oP 'image: \K\S+' <<<"$1")
+	image=$(grep -m1 -oP 'image: \K(?!busybox:)\S+' <<<"$1") # The nodes have busybox already.
 	loaded=${image%:*}
 	loaded=$STATE/${loaded##*/}-loaded
 	[ ! -e "$loaded" ] || return 0

@@ -1,7 +1,7 @@
 //go:build cluster
 
-// Package workloads runs the examples of HDFS, HBase, Trino, Valkey, MongoDB, NATS and nginx with real servers. The
-// test process is the client outside the cluster: it reaches node ports and load balancers, and no pod.
+// Package workloads runs the examples of HDFS, HBase, Trino, Valkey, MongoDB, NATS, etcd and nginx with real servers.
+// The test process is the client outside the cluster: it reaches node ports and load balancers, and no pod.
 package workloads
 
 import (
@@ -59,7 +59,12 @@ type product struct{ *testcluster.Space }
 
 func deploy(t *testing.T, overlay string) product {
 	t.Helper()
-	p := product{testcluster.New(t)}
+	return deployIn(t, testcluster.New(t), overlay)
+}
+
+func deployIn(t *testing.T, s *testcluster.Space, overlay string) product {
+	t.Helper()
+	p := product{s}
 	p.Patience = patience
 	t.Cleanup(func() {
 		if t.Failed() {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Loads a stand-in for the image of Valkey, MongoDB, NATS or nginx onto every node, under the name that the example uses.
+# Loads a stand-in for the image of Valkey, MongoDB, NATS, etcd or nginx onto every node, under the name that the example uses.
 # deploy.sh calls it, under hack/cluster.sh.
 #
 #   standin.sh IMAGE
@@ -54,6 +54,10 @@ mongo:*)
 nats:*)
 	add_program "$("$HACK/tools.sh" nats)/nats-server" ""
 	config='"Entrypoint":["/nats-server"]'
+	;;
+*/etcd:*)
+	add_program "$("$HACK/tools.sh" cluster)/etcd" /usr/local/bin
+	config='"Cmd":["/usr/local/bin/etcd"],"WorkingDir":"/var/lib/etcd"'
 	;;
 nginx:*)
 	add_program "$("$HACK/tools.sh" nginx)/nginx" /bin
