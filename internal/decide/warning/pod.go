@@ -20,7 +20,7 @@ import (
 var options = []string{
 	v1alpha1.OptionListenerClass, v1alpha1.OptionListenerName, v1alpha1.OptionPorts,
 	v1alpha1.OptionNodePorts, v1alpha1.OptionSamePort, v1alpha1.OptionOnAddressChange,
-	v1alpha1.OptionListenerGroup, v1alpha1.OptionLauncher,
+	v1alpha1.OptionListenerGroup, v1alpha1.OptionLauncher, v1alpha1.OptionTLS, v1alpha1.OptionReload,
 }
 
 // MistypedOptions finds the annotations or attributes that look like options, and lack the exact prefix.
@@ -37,6 +37,8 @@ func MistypedOptions(attributes map[string]string, place explain.Object) []*expl
 		ignored := explain.Broken(v1alpha1.ReasonSettingIgnored, place, "%.100q is ignored, because it is not an option", key)
 		switch {
 		case prefix == v1alpha1.GroupName:
+		case volume.LooksLikeRanges(name) && (prefix == "" || nearly):
+			warnings = append(warnings, ignored.WithFix("write %s", v1alpha1.OptionSourceRanges))
 		case (slices.Contains(options, option) || strings.HasPrefix(option, v1alpha1.OptionFilePrefix)) && (prefix == "" || nearly):
 			warnings = append(warnings, ignored.WithFix("write %s", option))
 		case nearly:
@@ -62,11 +64,11 @@ func MistypedOverrides(pod *corev1.Pod, volumes []string) []*explain.Problem {
 	var warnings []*explain.Problem
 	for _, key := range slices.Sorted(maps.Keys(pod.Annotations)) {
 		switch name, _ := volume.CutOverrideKey(key); {
-		case !MayBeOverride(key), slices.Contains(volumes, name):
+		case !MayBeOverride(key), slices.Contains(volumes, name), servesInjection(pod, key):
 		case len(volumes) == 0:
 			warnings = append(warnings, explain.Broken(v1alpha1.ReasonSettingIgnored, explain.Pod(pod.Name),
 				"the pod's annotation %.320q is ignored, because the pod has no listener volume, and an option alone exposes nothing", key).
-				WithFix("add a volume with the CSI driver %s and mount it, or remove the annotation", v1alpha1.DriverName))
+				WithFix("add a volume with the CSI driver %s and mount it, ask for one with the annotation %s, or remove this one", v1alpha1.DriverName, v1alpha1.AnnotationInject))
 		default:
 			_, option, _ := strings.Cut(key, "/")
 			warnings = append(warnings, explain.Broken(v1alpha1.ReasonSettingIgnored, explain.Pod(pod.Name),
