@@ -706,7 +706,8 @@ spec:
                 description: |-
                   Lists in a shape of your own, by name. Each gives ${listener.list.<name>} and LISTENER_LIST_<NAME>. A mirror also has
                   those of its source, unless it has its own of that name.
-                  Once filled, they may have 64 KiB in all.
+                  Once filled, they may have 64 KiB in all. A node plugin of an earlier release writes a list only into users' files, so
+                  finish an upgrade before you use one.
                 maxProperties: 16
                 type: object
               minMembers:

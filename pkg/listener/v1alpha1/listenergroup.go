@@ -72,7 +72,8 @@ type ListenerGroupSpec struct {
 	// Lists in a shape of your own, by name. Each gives ${listener.list.<name>} and LISTENER_LIST_<NAME>. A mirror also has
 	// those of its source, unless it has its own of that name.
 	//
-	// Once filled, they may have 64 KiB in all.
+	// Once filled, they may have 64 KiB in all. A node plugin of an earlier release writes a list only into users' files, so
+	// finish an upgrade before you use one.
 	// +kubebuilder:validation:MaxProperties=16
 	Lists map[string]ListTemplate `json:"lists,omitempty"`
 
