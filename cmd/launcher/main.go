@@ -125,7 +125,7 @@ func unescape(value string) string {
 			i++
 			unit = uint64(value[i])
 		}
-		units = append(units, uint16(unit)) //nolint:gosec // It has at most 16 bits.
+		units = append(units, uint16(unit))
 	}
 	return string(utf16.Decode(units))
 }
