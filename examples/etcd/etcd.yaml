@@ -17,8 +17,8 @@ spec:
         listener.listeners.stackable.tech/listener-group: etcd
         listener.listeners.stackable.tech/launcher: "true"
         listener.listeners.stackable.tech/tls: "true"
-        # etcd rereads its certificate for each connection. To trust a new root, or advertise a new address, it needs a restart.
-        listener.listeners.stackable.tech/reload: watch
+        # etcd reads its address and its roots only at its start, so it must not have the option reload.
+        listener.listeners.stackable.tech/on-address-change: Restart
     spec:
       containers:
         - name: etcd

@@ -85,6 +85,8 @@ func TestInjection(t *testing.T) {
 		"no annotations":    {spec: two},
 		"other annotations": {annotations: "example.com/inject: x, " + injectContainers + "a", spec: two},
 		"an empty class":    {annotations: injectClass + "''", spec: two},
+		"turned off":        {annotations: injectClass + "'False'", spec: two},
+		"disabled":          {annotations: injectClass + "disabled", spec: two},
 		"a blank class":     {annotations: injectClass + "' , '", spec: two},
 
 		"the first container":    {annotations: inject, spec: four, mounts: "a"},
@@ -170,6 +172,18 @@ func TestInjectionOfAForbiddenClassExposesNothing(t *testing.T) {
 	class := s.Class("{serviceType: NodePort, " + forNobody + "}")
 	pod := schedule(s, addNode(s, "a", "192.0.2.1"), testcluster.Annotated("web", " "+strings.ToUpper(class)))
 	s.AwaitPodListeners(pod, v1alpha1.ReasonClassNotAllowed, class)
+	assert.Empty(t, s.Kubectl("get", "services", "-o", "name"))
+}
+
+func TestInjectionWithAMistypedAnnotationExposesNothing(t *testing.T) {
+	s := parallel(t)
+	s.InstallInjection()
+	node := addNode(s, "a", "192.0.2.1")
+	for key, fix := range map[string]string{"ports": "<volume>." + v1alpha1.OptionPorts, "inject-container": v1alpha1.AnnotationInjectContainers} {
+		pod := testcluster.Annotated(key, "cluster-internal")
+		pod.Annotations[v1alpha1.GroupName+"/"+key] = "other"
+		s.AwaitPodListeners(schedule(s, node, pod), v1alpha1.ReasonInvalidVolume, "write "+fix)
+	}
 	assert.Empty(t, s.Kubectl("get", "services", "-o", "name"))
 }
 

@@ -165,7 +165,7 @@ func hintFor(key string) string {
 	case key == "member.ordinal":
 		return "; outside a StatefulSet or an Indexed Job, a Listener needs a number in its annotation " + v1alpha1.AnnotationOrdinal
 	case strings.HasPrefix(key, "member.port."), strings.HasPrefix(key, "member.endpoint."):
-		return "; if only some members have that port, narrow spec.selector"
+		return "; roll a new port out to all members before the list uses it, or narrow spec.selector to those that have it"
 	}
 	return ""
 }

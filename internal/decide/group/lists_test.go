@@ -50,7 +50,7 @@ func TestListThatWasNeverRightIsGivenToNobody(t *testing.T) {
 		`x: {item: "${pod}"}`:                               `"${pod}" is not a known`,
 		`x: {item: "${listener.address}"}`:                  `"${listener.address}" is not a known`,
 		`x: {item: "${member.name"}`:                        "has no closing brace",
-		`x: {item: "${member.endpoint.peer}"}`:              "if only some members have that port",
+		`x: {item: "${member.endpoint.peer}"}`:              "roll a new port out",
 		`x: {item: "${member.pod}"}`:                        `for the member "c"; use one of member.address, member.endpoint.rpc, member.name, member.port.rpc,`,
 		`x: {item: "${member.ordinal}"}`:                    "needs a number in its annotation",
 		`x: {item: a, separator: "\0"}`:                     "the character U+0000",
@@ -129,4 +129,12 @@ func TestNewReaderWaitsOnlyForAListThatItNeeds(t *testing.T) {
 	g.Generation++
 	fixture.AssertProblem(t, "NotReconciled: has not seen the current spec", AwaitedList(g, needs("good")))
 	assert.Nil(t, AwaitedList(g, needs("")))
+}
+
+func TestEveryNewReaderWaitsWhileAListLacksAMember(t *testing.T) {
+	g := groupOf(t, "")
+	const spec = `lists: {pods: {item: "${member.pod}"}}`
+	publish(t, g, spec, members("a=h1"))
+	publish(t, g, spec, members("a=h1 c=h2"))
+	fixture.AssertProblem(t, `InvalidTemplate: for the member "c"`, AwaitedList(g, func(string) bool { return false }))
 }

@@ -51,7 +51,8 @@ func Read(g *v1alpha1.ListenerGroup, namespace, name string) Reading {
 	return reading
 }
 
-// AwaitedList says why a new reader must wait for a shaped list, if it must. needs tells the lists that it may use.
+// AwaitedList says why a new reader must wait for a shaped list, if it must. needs tells the lists that it is known to use.
+// Any reader may use a list through listener.env, and could not tell that members are missing from it.
 func AwaitedList(g *v1alpha1.ListenerGroup, needs func(name string) bool) *explain.Problem {
 	if !explain.IsReconciled(g.Status.Conditions, g.Generation) { // A list may come in one "kubectl apply" with the pod that uses it.
 		for typed := range g.Spec.Lists {
@@ -60,7 +61,10 @@ func AwaitedList(g *v1alpha1.ListenerGroup, needs func(name string) bool) *expla
 			}
 		}
 	}
-	return ListProblem(g.Status.Lists, needs).In("ListenerGroup %q", g.Name)
+	return ListProblem(g.Status.Lists, func(name string) bool {
+		list := g.Status.Lists[name]
+		return needs(name) || list.Item != "" && len(list.Items) < len(g.Status.Members)
+	}).In("ListenerGroup %q", g.Name)
 }
 
 // AwaitsOwnAddress reports whether a reader must wait until the group's list has own, which is the reader's own Listener

@@ -35,8 +35,10 @@ func wordsOf(pod *corev1.Pod, annotation string) []string {
 	return nil
 }
 
-// AsksForInjection reports whether a pod names a class for the policy.
-func AsksForInjection(pod *corev1.Pod) bool { return wordsOf(pod, v1alpha1.AnnotationInject) != nil }
+// AsksForInjection reports whether a pod names a class for the policy. Users of a mesh turn injection off with other words.
+func AsksForInjection(pod *corev1.Pod) bool {
+	return !slices.Contains([]string{"", "false", "disabled"}, strings.Join(wordsOf(pod, v1alpha1.AnnotationInject), " "))
+}
 
 // BlocksInjection reports whether a mount lies where the injected one would. Below that, it could not be mounted.
 func BlocksInjection(m corev1.VolumeMount) bool { return injectedPath.MatchString(m.MountPath) }

@@ -65,6 +65,9 @@ func MistypedOverrides(pod *corev1.Pod, volumes []string) []*explain.Problem {
 	for _, key := range slices.Sorted(maps.Keys(pod.Annotations)) {
 		switch name, _ := volume.CutOverrideKey(key); {
 		case !MayBeOverride(key), slices.Contains(volumes, name), servesInjection(pod, key):
+		case strings.Contains(userinput.Normalize(key), "/inject"):
+			warnings = append(warnings, explain.Broken(v1alpha1.ReasonSettingIgnored, explain.Pod(pod.Name), "the pod's annotation %.320q is ignored, because it is misspelled", key).
+				WithFix("write %s or %s", v1alpha1.AnnotationInjectContainers, v1alpha1.AnnotationInject))
 		case len(volumes) == 0:
 			warnings = append(warnings, explain.Broken(v1alpha1.ReasonSettingIgnored, explain.Pod(pod.Name),
 				"the pod's annotation %.320q is ignored, because the pod has no listener volume, and an option alone exposes nothing", key).

@@ -103,6 +103,10 @@ func TestRows(t *testing.T) {
 		"its externalIPs": {withDB(service("externalIPs: [192.0.2.9], ports: [{port: 80}]")), []string{ofDB + "ExternalIP | 192.0.2.9:80" + open}},
 		"its advertisedHost": {[]string{db0, clusterIP, listener("db", "type: ClusterIP, ingressAddresses: [{address: db.example.com, ports: {sql: 443}}]")},
 			[]string{ofDB + "Advertised | db.example.com:443" + open}},
+		"beside its externalIPs": {
+			[]string{db0, service("externalIPs: [192.0.2.9], ports: [{port: 80}]"), listener("db", "type: ClusterIP, ingressAddresses: [{address: db.example.com, ports: {sql: 443}}]")},
+			[]string{ofDB + "Advertised | db.example.com:443" + open, ofDB + "ExternalIP | 192.0.2.9:80" + open},
+		},
 		"a stale status":                     {[]string{db0, clusterIP, listener("db", "type: LoadBalancer, ingressAddresses: [{address: 203.0.113.1, ports: {sql: 5432}}]")}, nil},
 		"closed, and still leading to a pod": {withDB(balancer("", closed, v4), slice("db", "sql", "db-0")), []string{ofDB + "LoadBalancer | 203.0.113.1:5432" + open}},
 

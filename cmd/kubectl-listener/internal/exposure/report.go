@@ -154,12 +154,15 @@ func (o *objects) portsOfPod(pod name) []openPort {
 	return o.through(p, decide.DoorsOfPod(o.pods[pod], services))
 }
 
-// portsOfStatuses believes the status of a Listener that has none of the ports found, if its door may be one that we cannot
+// portsOfStatuses believes the status of a Listener whose way in is not among the ports found, if its door may be one that we cannot
 // see: an object that could not be read, or somebody's proxy to which the advertisedHost of a ClusterIP class leads.
 func (o *objects) portsOfStatuses(found []openPort) []openPort {
 	explained := map[name]bool{}
 	for _, p := range found {
-		explained[listenerKey(p.Namespace, p.Listener)] = true
+		// Another port, such as a host port or an externalIP, may be open beside the way in that the status names.
+		if key := listenerKey(p.Namespace, p.Listener); o.listeners[key] != nil && o.listeners[key].Status.Type == string(p.Way) {
+			explained[key] = true
+		}
 	}
 	var ports []openPort
 	for key, l := range o.listeners {

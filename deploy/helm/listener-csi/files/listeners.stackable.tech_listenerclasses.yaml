@@ -450,7 +450,8 @@ spec:
 
                   Maps merge, ports merge by number, and other lists are replaced. It cannot set owners, the label by which the
                   Service selects its pods, the type ExternalName, or the type ClusterIP in a NodePort class. With sharedLoadBalancer,
-                  it cannot set the selector, the ports, the type or the traffic policy Local.
+                  it cannot set the selector, the ports, the type or the traffic policy Local. After a mistake, the last good Service
+                  stays, and the Listener reports InvalidOverrides.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               serviceType:

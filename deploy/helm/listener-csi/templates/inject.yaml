@@ -48,7 +48,7 @@ spec:
         ).filter(c, c.container.name in variables.names)
     - name: possible
       expression: >-
-        variables.words.class != [] &&
+        !(variables.words.class.join(' ') in ['', 'false', 'disabled']) &&
         variables.names.all(name, variables.chosen.exists(c, c.container.name == name)) &&
         !variables.chosen.exists(c, c.container.?volumeMounts.orValue([]).exists(m, m.mountPath.matches('^/*listener(/|$)')))
     - name: launched

@@ -114,7 +114,7 @@ func checkAgainstPod(pod *corev1.Pod, mounts []*mount) {
 		if m.volume == nil {
 			continue
 		}
-		m.problem = cmp.Or(m.volume.CheckContainers(pod, m.name, m.host != ""), m.ignoredRanges(pod, names(mounts)))
+		m.problem = cmp.Or(m.volume.CheckContainers(pod, m.name, m.host != ""), m.ignoredRestriction(pod, names(mounts)))
 		if m.volume.TLS {
 			if certificates++; certificates > volume.MaxCertificates {
 				m.problem = m.volume.TooManyCertificates()
@@ -126,12 +126,12 @@ func checkAgainstPod(pod *corev1.Pod, mounts []*mount) {
 	}
 }
 
-func (m *mount) ignoredRanges(pod *corev1.Pod, volumes []string) *explain.Problem {
+func (m *mount) ignoredRestriction(pod *corev1.Pod, volumes []string) *explain.Problem {
 	if m.claim != nil {
-		return warning.IgnoredRanges(pod, volumes, m.claim.Annotations, explain.Claim(m.claim.Name))
+		return warning.IgnoredRestriction(pod, volumes, m.claim.Annotations, explain.Claim(m.claim.Name))
 	}
 	i := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == m.name })
-	return warning.IgnoredRanges(pod, volumes, pod.Spec.Volumes[i].CSI.VolumeAttributes, explain.Volume(m.name))
+	return warning.IgnoredRestriction(pod, volumes, pod.Spec.Volumes[i].CSI.VolumeAttributes, explain.Volume(m.name))
 }
 
 func names(mounts []*mount) []string {
