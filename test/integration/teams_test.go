@@ -36,6 +36,8 @@ func TestForbiddenClassShapesNothingOfAListener(t *testing.T) {
 
 	s.PatchClass(office, forNobody)
 	awaitClosed(s, "db", true)
+	s.Listener("db", "className: "+office+", "+httpPort)
+	assert.Equal(t, 1, strings.Count(s.AwaitListener("db", v1alpha1.ReasonClassNotAllowed, "is closed").Status.Problem.Cause, "may not use"))
 }
 
 func TestListenerStaysClosedUntilItHasLeftAForbiddenClass(t *testing.T) {

@@ -46,8 +46,11 @@ func Closed(status v1alpha1.ListenerStatus, why, problem *explain.Problem) *expl
 	if WayNamed(Kind(status.Type)) == &hostPortWay {
 		closed = "the host ports of its pods stay open until those are deleted, but the Listener is closed"
 	}
-	if !problem.IsBroken() || problem.Cause == why.Cause {
+	switch {
+	case !problem.IsBroken():
 		return why.In("%s", closed)
+	case problem.Reason == why.Reason && problem.Object == why.Object:
+		return problem.In("%s", closed)
 	}
 	return problem.In("%s, because %s", closed, why.Cause)
 }
