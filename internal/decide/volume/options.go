@@ -180,7 +180,7 @@ func (o *Options) set(key, value string) (problem *explain.Problem) {
 	}
 	if value = userinput.Normalize(value); len(value) > maxOptionBytes {
 		if LooksLikeRanges(key) {
-			_ = o.addRanges("too-many-ranges")
+			_ = o.addRanges("too-many-ranges") // It does not parse, and so closes a running pod's Listener.
 		}
 		return invalid(o.place, "the value is longer than the limit of %d KiB", maxOptionBytes>>10).WithFix("shorten it")
 	}

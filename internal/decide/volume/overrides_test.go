@@ -134,3 +134,8 @@ func TestMisspelledRangesOnAPodReplaceThoseOfItsVolume(t *testing.T) {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"listener.listeners.stackable.tech/source-range": "192.0.2.7"}}}
 	assert.Equal(t, []string{"192.0.2.7"}, SourceRangesOf(OverridesOf(pod, "listener").Apply(byClass("source-ranges", "192.0.2.0/24"))))
 }
+
+func TestFileOnAPodLeavesTheRangesOfItsVolume(t *testing.T) {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"listener.listeners.stackable.tech/file.source-ranges.conf": "text"}}}
+	assert.Equal(t, []string{"192.0.2.0/24"}, SourceRangesOf(OverridesOf(pod, "listener").Apply(byClass("source-ranges", "192.0.2.0/24"))))
+}

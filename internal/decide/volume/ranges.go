@@ -15,8 +15,8 @@ import (
 // The option source-ranges keeps clients out. So unlike the others, it counts even if it is misspelled, or if the volume's
 // options have a mistake.
 
-// LooksLikeRanges reports whether a key was probably meant to be the option source-ranges.
-var LooksLikeRanges = regexp.MustCompile(`(?i)source.?range`).MatchString
+// LooksLikeRanges reports whether a key was probably meant to be the option source-ranges. That of a file is not, whatever its name.
+var LooksLikeRanges = regexp.MustCompile(`(?i)(^|/)[\w -]*source.?range[^/]*$`).MatchString
 
 // addRanges keeps the ranges as they were typed. One that does not parse must reach a running pod's Listener, and close it. The
 // value "any" is for a pod that lifts the ranges of its volume, since an empty one would override nothing.

@@ -39,9 +39,7 @@ func (r *reconciler) warnPod(result *loop.Result, pod *corev1.Pod, mounts []*mou
 
 // warnOfMistakes reports what the pod alone shows. So it also serves a pod that has no listener volume, or has failed.
 func (r *reconciler) warnOfMistakes(result *loop.Result, pod *corev1.Pod, mounts []*mount) {
-	var names []string
 	for _, m := range mounts {
-		names = append(names, m.name)
 		for _, found := range warning.LauncherFailures(pod, m.name) {
 			r.events.Warn(result, pod, found.OfVolume(m.name))
 		}
@@ -51,8 +49,8 @@ func (r *reconciler) warnOfMistakes(result *loop.Result, pod *corev1.Pod, mounts
 			return // The claim may yet come, and be a listener claim.
 		}
 	}
-	warnings := explain.Warnings(warning.MistypedOverrides(pod, names))
-	warnings.Add(warning.NotInjected(pod, names))
+	warnings := explain.Warnings(warning.MistypedOverrides(pod, names(mounts)))
+	warnings.Add(warning.NotInjected(pod, names(mounts)))
 	for _, found := range warnings {
 		r.events.Warn(result, pod, found)
 	}
