@@ -19,18 +19,28 @@ func IsReleased(l *v1alpha1.Listener) bool {
 	return explain.ReadyReason(l.Status.Conditions) == v1alpha1.ReasonReleased
 }
 
-// Release explains why a Listener that no pod mounts is released. Otherwise it returns how soon that will be so, or zero for
-// never. class may be nil. The time comes from the Mounted condition, so a new leader does not start to count again.
-func Release(l *v1alpha1.Listener, class *v1alpha1.ListenerClass, now time.Time) (*explain.Problem, time.Duration) {
+// UnmountedSince returns since when no pod has mounted a Listener, if that is so. The time comes from its Mounted condition, so a
+// new leader does not start to count again.
+func UnmountedSince(l *v1alpha1.Listener) (since time.Time, unmounted bool) {
 	mounted := meta.FindStatusCondition(l.Status.Conditions, v1alpha1.ConditionMounted)
+	if mounted == nil || mounted.Status != metav1.ConditionFalse {
+		return time.Time{}, false
+	}
+	return mounted.LastTransitionTime.Time, true
+}
+
+// Release explains why a Listener that no pod mounts is released. Otherwise it returns how soon that will be so, or zero for
+// never. class may be nil.
+func Release(l *v1alpha1.Listener, class *v1alpha1.ListenerClass, now time.Time) (*explain.Problem, time.Duration) {
+	since, unmounted := UnmountedSince(l)
 	switch {
 	case IsReleased(l): // Only a pod brings a load balancer back, and no edit of the class.
 		return explain.FromListener(l), 0
-	case class == nil || class.Spec.ReleaseUnmountedAfter == nil || !ownership.IsVolumesOwn(l) || mounted == nil || mounted.Status != metav1.ConditionFalse:
+	case class == nil || class.Spec.ReleaseUnmountedAfter == nil || !ownership.IsVolumesOwn(l) || !unmounted:
 		return nil, 0
 	}
 	after := class.Spec.ReleaseUnmountedAfter.Duration
-	if left := mounted.LastTransitionTime.Add(after).Sub(now); left > 0 {
+	if left := since.Add(after).Sub(now); left > 0 {
 		return nil, left
 	}
 	return explain.Waiting(v1alpha1.ReasonReleased, explain.Listener(l.Name),

@@ -7,8 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/internal/decide/podstate"
@@ -41,14 +39,13 @@ func (r *Lookup) MemberOf(ctx context.Context, result *loop.Result, l *v1alpha1.
 	return &v1alpha1.GroupMember{Name: l.Name, UID: l.UID, IngressAddress: addresses[0]}, nil
 }
 
-// IsLongUnmounted reports whether no pod has mounted a Listener for memberPatience. The time comes from its Mounted condition,
-// so a new leader does not start to count again.
+// IsLongUnmounted reports whether no pod has mounted a Listener for memberPatience.
 func IsLongUnmounted(result *loop.Result, l *v1alpha1.Listener) bool {
-	mounted := meta.FindStatusCondition(l.Status.Conditions, v1alpha1.ConditionMounted)
-	if mounted == nil || mounted.Status != metav1.ConditionFalse {
+	since, unmounted := exposure.UnmountedSince(l)
+	if !unmounted {
 		return false
 	}
-	left := time.Until(mounted.LastTransitionTime.Add(memberPatience))
+	left := time.Until(since.Add(memberPatience))
 	result.ComeBackIn(left)
 	return left <= 0
 }

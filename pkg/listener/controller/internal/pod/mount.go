@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,10 +24,10 @@ import (
 // reconcile.
 type mount struct {
 	name         string
+	declared     corev1.Volume
 	listenerName string                        // known even if the options have a fault
 	claim        *corev1.PersistentVolumeClaim // nil if inline
 	host         string                        // if the pod is only a guest of the claim, the pod that it leads to
-	sourceRanges []string                      // known even if the options have a fault
 	volume       *volume.Volume
 
 	// What the pod has been told so far, if anything.
@@ -77,7 +76,7 @@ func (m *mount) recall(told v1alpha1.PodListenersSpec) {
 func (r *reconciler) mountsOf(ctx context.Context, pod *corev1.Pod) ([]*mount, error) {
 	var mounts []*mount
 	for _, v := range pod.Spec.Volumes {
-		m := &mount{name: v.Name, claim: r.store.Claims.Get(pod.Namespace, volume.ClaimName(pod, v))}
+		m := &mount{name: v.Name, declared: v, claim: r.store.Claims.Get(pod.Namespace, volume.ClaimName(pod, v))}
 		switch {
 		case volume.IsInline(v):
 			_, joins := volume.Target(volume.OwnAttributes(pod, v))
@@ -100,7 +99,6 @@ func (r *reconciler) mountsOf(ctx context.Context, pod *corev1.Pod) ([]*mount, e
 		default:
 			continue
 		}
-		m.sourceRanges = volume.SourceRangesOf(r.store.AttributesOf(pod, v))
 		mounts = append(mounts, m)
 	}
 	checkAgainstPod(pod, mounts)
@@ -130,8 +128,7 @@ func (m *mount) ignoredRestriction(pod *corev1.Pod, volumes []string) *explain.P
 	if m.claim != nil {
 		return warning.IgnoredRestriction(pod, volumes, m.claim.Annotations, explain.Claim(m.claim.Name))
 	}
-	i := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == m.name })
-	return warning.IgnoredRestriction(pod, volumes, pod.Spec.Volumes[i].CSI.VolumeAttributes, explain.Volume(m.name))
+	return warning.IgnoredRestriction(pod, volumes, m.declared.CSI.VolumeAttributes, explain.Volume(m.name))
 }
 
 func names(mounts []*mount) []string {

@@ -17,10 +17,13 @@ import (
 // holdRanges makes the option source-ranges hold for a pod that is behind a Listener, when a mistake keeps that Listener from
 // being written as a whole. A Listener that is not the volume's own cannot take the ranges, so the pod leaves it.
 func (r *reconciler) holdRanges(ctx context.Context, result *loop.Result, pod *corev1.Pod, m *mount) error {
-	if m.listener != nil || m.host != "" || len(m.sourceRanges) == 0 {
+	if m.listener != nil || m.host != "" {
 		return nil
 	}
-	ranges, holder := m.sourceRanges, pod.UID
+	ranges, holder := volume.SourceRangesOf(r.store.AttributesOf(pod, m.declared)), pod.UID
+	if len(ranges) == 0 {
+		return nil
+	}
 	if m.claim != nil {
 		ranges, holder = volume.SourceRangesOfClaim(m.claim, r.store.PodsBehind(m.claim)), m.claim.UID
 	}
