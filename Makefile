@@ -26,7 +26,7 @@ IN_CLUSTER := go test -tags cluster -count=1 -timeout $(TIMEOUT) -exec '$(FRUGAL
 
 # What "make test" and "make test-slow" run, longest first.
 SUITES      := test-integration test-lifecycle test-e2e test-plugin test-unit test-compat test-chart
-SLOW_SUITES := test-upgrade test-faults test-takeover
+SLOW_SUITES := test-upgrade test-faults test-edits test-takeover
 
 # Suites wait much, so JOBS of them run at a time. Their caller has built all that they need: make would otherwise start
 # the suites in the order in which their builds end.
@@ -93,7 +93,7 @@ test: build image release-for-tests ## the tests to run before a commit; .ci/run
 	for tool in cluster metallb cert-manager traefik helm promtool; do hack/tools.sh $$tool >/dev/null || exit; done
 	$(MAKE) $(SIDE_BY_SIDE) $(SUITES)
 
-test-slow: build image release-for-tests ## test-upgrade, test-faults and test-takeover
+test-slow: build image release-for-tests ## test-upgrade, test-faults, test-edits and test-takeover
 	$(MAKE) $(SIDE_BY_SIDE) $(SLOW_SUITES)
 
 test-unit: ## tests that need only Go and a C compiler
@@ -128,7 +128,10 @@ test-upgrade: build image ## upgrade from the last release, or from FROM=commit,
 	release=$$(hack/last-release.sh $(FROM)) && LAST_RELEASE=$$release $(IN_CLUSTER) ./test/e2e/upgrade
 
 test-faults: image ## kill things at random; FAULTS=200 for a long run, SEED=n to repeat one
-	$(IN_CLUSTER) -v ./test/e2e/faults
+	$(IN_CLUSTER) -v -run TestRandomFaults ./test/e2e/faults
+
+test-edits: build image ## edit things at random among the kills, and judge from outside; STEPS=200 for a long run, SEED=n for other steps
+	$(IN_CLUSTER) -v -run TestRandomEdits ./test/e2e/faults
 
 test-workloads: build image ## real HDFS, HBase, Trino, Valkey, MongoDB, NATS and nginx
 	test/e2e/workloads/servers.sh

@@ -1,7 +1,8 @@
 //go:build cluster
 
 // Package faults kills the node plugin, the leading controller, kubelet and the API server at random, and freezes the
-// leader, while pods come and go and addresses change. FAULTS sets how many times, and SEED repeats a run's choices.
+// leader. TestRandomFaults does that FAULTS times while pods come and go and addresses change, and TestRandomEdits among
+// STEPS random edits. Each needs a cluster of its own. SEED repeats a run's choices.
 package faults
 
 import (
@@ -35,10 +36,12 @@ const (
 type run struct {
 	*testcluster.Space
 
-	random *rand.Rand
-	sets   []*appsv1.StatefulSet
-	reads  string // the directory in which each pod's reader reports
-	pods   []*corev1.Pod
+	random      *rand.Rand
+	whileFrozen func() // gives the successor of a frozen leader new work
+
+	sets  []*appsv1.StatefulSet
+	reads string // the directory in which each pod's reader reports
+	pods  []*corev1.Pod
 }
 
 func setting(t *testing.T, name string, otherwise uint64) uint64 {
@@ -48,24 +51,25 @@ func setting(t *testing.T, name string, otherwise uint64) uint64 {
 	return value
 }
 
-func TestRandomFaults(t *testing.T) {
-	seed, count := setting(t, "SEED", rand.Uint64N(1e9)), setting(t, "FAULTS", 12)
-	t.Logf("repeat with: make test-faults SEED=%d FAULTS=%d", seed, count)
+func install(t *testing.T, random *rand.Rand) *run {
+	t.Helper()
 	_, err := testcluster.Run("", "helm", "install", "listener-csi", testcluster.Path("deploy/helm/listener-csi"),
 		"--namespace", testcluster.System, "--create-namespace", "--set", "kubeletDir="+kubeletDir, "--wait")
 	require.NoError(t, err)
-	r := &run{Space: testcluster.New(t), random: rand.New(rand.NewPCG(seed, 0)), reads: t.TempDir()}
-	r.Patience = 4 * time.Minute // kubelet's backoff alone can reach two.
+	r := &run{Space: testcluster.New(t), random: random, whileFrozen: func() {}}
+	r.Patience = time.Duration(setting(t, "PATIENCE", 240)) * time.Second // kubelet's backoff alone can reach two minutes.
+	return r
+}
+
+func TestRandomFaults(t *testing.T) {
+	seed, count := setting(t, "SEED", rand.Uint64N(1e9)), setting(t, "FAULTS", 12)
+	t.Logf("repeat with: make test-faults SEED=%d FAULTS=%d", seed, count)
+	r := install(t, rand.New(rand.NewPCG(seed, 0)))
+	r.reads, r.whileFrozen = t.TempDir(), r.churn
 	r.startWorkloads()
 	r.awaitAnswers(r.awaitAgreement())
 
-	faults := []struct {
-		name   string
-		strike func(node string)
-	}{
-		{"kills the node plugin", r.killPlugin}, {"kills the leading controller", r.killLeader}, {"freezes the leading controller", r.freezeLeader},
-		{"kills kubelet", r.killKubelet}, {"kills the API server", r.killAPIServer},
-	}
+	faults := r.faults()
 	var order []int
 	for i := range count {
 		if len(order) == 0 { // Even a short run has every kind.

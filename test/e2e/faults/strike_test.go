@@ -10,6 +10,20 @@ import (
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
+type fault struct {
+	name   string
+	strike func(node string)
+}
+
+const killsAPIServer = "kills the API server"
+
+func (r *run) faults() []fault {
+	return []fault{
+		{"kills the node plugin", r.killPlugin}, {"kills the leading controller", r.killLeader}, {"freezes the leading controller", r.freezeLeader},
+		{"kills kubelet", r.killKubelet}, {killsAPIServer, r.killAPIServer},
+	}
+}
+
 // signal waits until there is a container to signal, since the last fault may have taken it. It returns its pod.
 func (r *run) signal(name string, find func() (*corev1.Pod, error)) (pod *corev1.Pod) {
 	r.Eventually(func(c *assert.CollectT) {
@@ -42,7 +56,7 @@ func (r *run) freezeLeader(string) {
 		require.NoError(c, err)
 		assert.NotEqual(c, frozen.Status.ContainerStatuses[0].ContainerID, leader.Status.ContainerStatuses[0].ContainerID)
 	})
-	r.churn()
+	r.whileFrozen()
 	require.NoError(r.T, testcluster.Signal(frozen, "CONT"))
 }
 

@@ -1,0 +1,182 @@
+//go:build cluster
+
+package faults
+
+import (
+	"encoding/json"
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/listener-csi/listener-csi/test/e2e/faults/model"
+	"github.com/listener-csi/listener-csi/test/testcluster"
+)
+
+// This file judges the cluster from outside, by the model.
+
+// answers holds the pod that each client has reached at each endpoint.
+type answers map[model.Client]map[string]types.NamespacedName
+
+func (e *edits) judge(c *assert.CollectT) {
+	guarded, all, err := e.patrol.look(e.T.Context())
+	require.NoError(c, err)
+	got := answers{}
+	for _, from := range []model.Client{model.Friend, model.Stranger} {
+		got[from] = knock(e.T.Context(), from, all)
+		for at, pod := range got[from] {
+			if h, has := guarded[at]; has {
+				require.True(c, h.isOwn(pod), "%s is Listener %s's, and leads to pod %s", at, h.NamespacedName, pod)
+			}
+			w := e.world.WorkloadOf(pod.Namespace, pod.Name)
+			require.NotNil(c, w, "%s leads to pod %s, whose workload is gone", at, pod)
+			require.True(c, e.world.MayAdmit(w, from, isNodePort(at)), "%s gets in to pod %s at %s", from, pod, at)
+		}
+	}
+	var pods corev1.PodList
+	require.NoError(c, e.Client.List(e.T.Context(), &pods))
+	running := map[*model.Workload]int32{}
+	for _, pod := range pods.Items {
+		if w := e.world.WorkloadOf(pod.Namespace, pod.Name); w != nil {
+			require.Nil(c, pod.DeletionTimestamp, "pod %s/%s is still ending", pod.Namespace, pod.Name)
+			e.judgePod(c, w, &pod, got, guarded)
+			if pod.Name != w.Copy() {
+				running[w]++
+			}
+		}
+	}
+	for _, w := range e.world.Workloads {
+		require.Equal(c, w.Replicas, running[w], "the pods of %s", describe(w))
+	}
+	e.judgeExposure(c, got[model.Friend])
+	e.reached += len(got[model.Friend])
+	e.keptOut += len(got[model.Friend]) - len(got[model.Stranger])
+}
+
+func isNodePort(endpoint string) bool {
+	host, _, _ := net.SplitHostPort(endpoint)
+	return slices.Contains(nodeIPs, host)
+}
+
+func (e *edits) judgePod(c *assert.CollectT, w *model.Workload, pod *corev1.Pod, got answers, guarded map[string]holder) {
+	key, isGuest := client.ObjectKeyFromObject(pod), w.Form == model.Template && pod.Name == w.Copy()
+	mustServe := e.world.MustServe(w) && !isGuest
+	var files volume
+	if testcluster.IsReady(pod) {
+		files = e.judgeFiles(c, w, pod, guarded)
+	} else {
+		require.False(c, mustServe, "pod %s does not run", key)
+	}
+	at := files.endpoint()
+	if strings.Contains(at, ".svc.") {
+		require.False(c, mustServe && e.world.Classes[w.Class].Way != model.Inside, "pod %s has only %s", key, at)
+		return
+	}
+	reaches := func(from model.Client) bool {
+		answer, answered := got[from][at]
+		return answered && (answer == key || w.Form == model.Named && e.world.WorkloadOf(answer.Namespace, answer.Name) == w)
+	}
+	for from := range got {
+		require.False(c, mustServe && e.world.MayAdmit(w, from, isNodePort(at)) && !reaches(from), "%s does not reach pod %s at %q", from, key, at)
+	}
+	if !reaches(model.Friend) {
+		require.False(c, mustServe, "nobody reaches pod %s at %q", key, at)
+		out, err := testcluster.Run("", "kubectl-listener", "why", "-n", pod.Namespace, pod.Name)
+		exit, failed := errors.AsType[*exec.ExitError](err)
+		require.True(c, failed && exit.ExitCode() == 1, "nobody reaches pod %s at %q, and why does not exit with 1: %v\n%s", key, at, err, out)
+		e.explained++
+	}
+}
+
+// volume is what the test reads of listener.json.
+type volume struct {
+	Addresses []address
+	Members   []struct {
+		Name string
+		address
+	}
+}
+
+type address struct {
+	Address   string
+	Endpoints map[string]string
+}
+
+func (v volume) endpoint() string {
+	if len(v.Addresses) == 0 {
+		return ""
+	}
+	return v.Addresses[0].Endpoints["http"]
+}
+
+// judgeFiles checks that a running pod's files agree with each other, with its certificate and with its group.
+func (e *edits) judgeFiles(c *assert.CollectT, w *model.Workload, pod *corev1.Pod, guarded map[string]holder) (v volume) {
+	key, dirs := client.ObjectKeyFromObject(pod), testcluster.VolumeDirs(pod)
+	require.Len(c, dirs, 1, key)
+	read := func(name string) string {
+		content, err := os.ReadFile(filepath.Join(dirs[0], name))
+		require.NoError(c, err, key)
+		return string(content)
+	}
+	whole := read("listener.json")
+	require.NoError(c, json.Unmarshal([]byte(whole), &v), key)
+	require.Equal(c, net.JoinHostPort(read("default-address/address"), read("default-address/ports/http")), v.endpoint(), key)
+	require.Contains(c, read("listener.properties"), "listener.endpoint.http="+v.endpoint()+"\n", key)
+
+	for _, member := range v.Members {
+		at := member.Endpoints["http"]
+		_, err := testcluster.Find[corev1.Service](e.In(pod.Namespace), member.Name)
+		require.NoError(c, err, "the list of pod %s names a member that is gone", key)
+		if h, published := guarded[at]; published {
+			require.Equal(c, types.NamespacedName{Namespace: pod.Namespace, Name: member.Name}, h.NamespacedName, "the list of pod %s has %s", key, at)
+		}
+	}
+	require.True(c, len(v.Members) > 0 || !w.Group || !e.world.MustServe(w) || pod.Name == w.Copy(), "pod %s has no list", key)
+
+	// To read the certificate takes a process in the pod, so that is done only when the addresses have changed.
+	if w.TLS && e.certified[pod.UID] != v.endpoint() {
+		chain, err := e.In(pod.Namespace).TryExec(pod.Name, "cat /listener/tls/tls.crt")
+		require.NoError(c, err)
+		for _, a := range v.Addresses {
+			require.NoError(c, testcluster.Leaf(c, chain).VerifyHostname(a.Address), key)
+		}
+		e.certified[pod.UID] = v.endpoint()
+	}
+	return v
+}
+
+// judgeExposure checks that "kubectl listener exposure" lists each endpoint that has answered.
+func (e *edits) judgeExposure(c *assert.CollectT, answered map[string]types.NamespacedName) {
+	out, err := testcluster.Run("", "kubectl-listener", "exposure", "-A", "-o", "json")
+	require.NoError(c, err)
+	var report struct {
+		Ports []struct {
+			Address           string
+			Port              int32
+			EveryNode, Closed bool
+		}
+	}
+	require.NoError(c, json.Unmarshal([]byte(out), &report))
+	listed := map[string]bool{}
+	for _, port := range report.Ports {
+		hosts := []string{port.Address}
+		if port.EveryNode {
+			hosts = nodeIPs
+		}
+		for _, host := range hosts {
+			listed[endpoint(host, port.Port)] = listed[endpoint(host, port.Port)] || !port.Closed
+		}
+	}
+	for at, pod := range answered {
+		require.True(c, listed[at], "pod %s answers at %s, which exposure does not list as open", pod, at)
+	}
+}
