@@ -2,6 +2,7 @@ package exposure
 
 import (
 	"cmp"
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -72,4 +73,25 @@ func TestLoadBalancerThatMayNeedNodePortsIsWarnedOf(t *testing.T) {
 		service := fixture.Parse[corev1.Service](t, "status: {loadBalancer: {ingress: [{"+row.ingress+"}]}}")
 		fixture.AssertProblem(t, row.want, cmp.Or(expose(t, row.class, web(t, httpPort+"sourceRanges: [10.0.0.0/8]")).OwnRangesWarnings(service)...))
 	}
+}
+
+// Whatever is typed, a Listener's own ranges admit nobody whom the class keeps out, or there is no Service.
+func FuzzOwnRanges(f *testing.F) {
+	for _, seed := range []string{"10.1.0.0/16, 192.0.2.7,", "0.0.0.0/0 ::/0", "::ffff:10.0.0.0/104", "::ffff:10.0.0.1", "fe80::1%eth0", "10.0.0.0/33", "0.0.0.0"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, typed string) {
+		l := web(t, httpPort)
+		l.Spec.SourceRanges = []string{typed}
+		m, problem := newService(t, rangedClass, l)
+		if problem != nil {
+			fixture.AssertProblem(t, "InvalidSourceRanges: ", problem)
+			return
+		}
+		require.NotEmpty(t, m.Spec.LoadBalancerSourceRanges)
+		for _, text := range m.Spec.LoadBalancerSourceRanges {
+			network := netip.MustParsePrefix(text)
+			assert.True(t, network.Addr().IsUnspecified() && network.IsSingleIP() || network.Bits() >= 8 && netip.MustParsePrefix("10.0.0.0/8").Contains(network.Addr()), text)
+		}
+	})
 }
