@@ -70,7 +70,6 @@ func startEdits(t *testing.T, random *rand.Rand) *edits {
 		run: install(t, random), certified: map[types.UID]string{},
 		world: &model.World{Classes: map[string]*model.Class{}, Namespaces: map[string]*model.Namespace{}, Workloads: map[string]*model.Workload{}},
 	}
-	e.InstallInjection()
 	for i, way := range []model.Way{model.Own, model.Shared, model.NodePort} {
 		class := &model.Class{Way: way, Ranges: model.OnlyFriend, NodePorts: true, Overrides: "Narrowing"}
 		e.world.Classes[classNames[i]] = class

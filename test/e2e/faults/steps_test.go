@@ -38,6 +38,11 @@ var (
 
 func pick[T any](e *edits, values ...T) T { return values[e.random.IntN(len(values))] }
 
+// change gives a field another of values.
+func change[T comparable](e *edits, field *T, values ...T) {
+	*field = pick(e, slices.DeleteFunc(slices.Clone(values), func(value T) bool { return value == *field })...)
+}
+
 func (e *edits) oneIn(n int) bool { return e.random.IntN(n) == 0 }
 
 func (e *edits) step() string {
@@ -57,7 +62,7 @@ func (e *edits) step() string {
 	case n < 74:
 		return e.editOptions(s, w)
 	case n < 82:
-		w.Replicas = pick[int32](e, 0, 1, 1, 2, 2)
+		change(e, &w.Replicas, 0, 1, 1, 2, 2)
 		e.updateTemplate(s, w)
 		return fmt.Sprintf("scales %s to %d", describe(w), w.Replicas)
 	case n < 89:
@@ -86,16 +91,16 @@ func (e *edits) editClass(name string) string {
 	case n < 3:
 		e.Kubectl("delete", "listenerclass", name)
 		c.Way, c.Ranges, verb = pick(e, ways...), pick(e, ranges...), "replaces"
-	case n < 7:
-		c.Way = pick(e, ways...)
-	case n < 13:
-		c.Ranges = pick(e, ranges...)
-	case n < 16:
-		c.NodePorts = !c.NodePorts
-	case n < 18:
+	case n < 5:
 		c.Reserved = !c.Reserved
+	case n < 7:
+		change(e, &c.Overrides, "Narrowing", "Narrowing", "Any", "None")
+	case n < 11 || !c.Way.IsBalancer():
+		change(e, &c.Way, ways...)
+	case n < 17:
+		change(e, &c.Ranges, ranges...)
 	default:
-		c.Overrides = pick(e, "Narrowing", "Narrowing", "Any", "None")
+		c.NodePorts = !c.NodePorts
 	}
 	e.Apply(classManifest(name, c))
 	return fmt.Sprintf("%s class %s: %+v", verb, name, *c)
@@ -151,16 +156,16 @@ func (e *edits) addWorkload(s *testcluster.Space, name string) string {
 
 func (e *edits) editOptions(s *testcluster.Space, w *model.Workload) string {
 	switch n := e.random.IntN(10); {
-	case n < 3:
-		w.Class = pick(e, classNames...)
-	case n < 6:
-		w.Ranges = pick(e, ranges...)
-	case n < 8 && w.Form == model.Named:
-		w.Override = pick(e, overrides...)
-	case n < 9:
-		w.Typo = pick(e, typos...)
-	default:
+	case n < 3 && (w.Ranges != model.Unrestricted || w.Override != model.NoOverride || w.Typo != model.NoTypo):
 		w.Ranges, w.Override, w.Typo = model.Unrestricted, model.NoOverride, model.NoTypo
+	case n < 5:
+		change(e, &w.Class, classNames...)
+	case n < 7 && w.Form == model.Named:
+		change(e, &w.Override, overrides...)
+	case n < 8:
+		change(e, &w.Ranges, ranges...)
+	default:
+		change(e, &w.Typo, typos...)
 	}
 	if w.Form == model.Named {
 		s.Listener(w.Name, listenerSpec(w))
