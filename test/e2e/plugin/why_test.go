@@ -194,7 +194,7 @@ func TestWhyMistakesInPodsThatHaveTheirAddress(t *testing.T) {
 		awaitCause(s, as, "launched", "Broken Pod LauncherFailed", "125", "htpp")
 		awaitWarning(s, as, "bare", "SettingIgnored", "has no listener volume")
 		awaitWarning(s, as, "db-0", "PortsLeftOut", "8200")
-		awaitWarning(s, as, "db-debug", "PodNotSelected", `only to pod "db-0"`)
+		awaitCause(s, as, "db-debug", "Broken Listener PodNotSelected", `only to pod "db-0"`)
 	}
 }
 

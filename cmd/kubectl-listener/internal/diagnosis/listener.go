@@ -42,7 +42,10 @@ func (c chain) listenerLink() *Link {
 		return c.withRefusal(l.problem(problem), live.CreationTimestamp)
 	}
 	misfit := cmp.Or(warning.PortMismatches(c.pod, live, c.service.Object)...)
-	if problem := cmp.Or(warning.NotSelected(c.pod, live), warning.Intrusion(c.pod, live), misfit); problem != nil && c.byName && c.host == "" {
+	if problem := warning.OthersClaim(c.pod, c.claimName, c.host); problem != nil {
+		return l.problem(problem)
+	}
+	if problem := cmp.Or(warning.NotSelected(c.pod, live), warning.Intrusion(c.pod, live), misfit); problem != nil && c.byName {
 		return l.problem(problem)
 	}
 	if len(live.Status.IngressAddresses) == 0 {

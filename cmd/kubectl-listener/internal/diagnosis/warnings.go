@@ -38,7 +38,6 @@ func (c chain) warnings(links []*Link) []*Link {
 		note(claim, c.secretOperatorWarning())
 	}
 	pod := explain.Pod(c.pod.Name)
-	note(pod, warning.OthersClaim(c.pod, c.claimName, c.host))
 	if c.claim.Err == nil { // Otherwise the volume's class is unknown.
 		note(pod, warning.OfInjected(c.pod, c.Name, c.attributes())...)
 	}
