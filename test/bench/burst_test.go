@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/listener-csi/listener-csi/test/bench/report"
@@ -20,26 +22,33 @@ func BenchmarkBurstClaims(b *testing.B) { bursts(b, ephemeral, 5) }
 // bursts times 100 pods that are created at once, until the last has started.
 //
 // The control plane, the nodes and the driver share the machine's cores, so the time follows the CPU that they use, which is
-// the steadier figure. The API server's extra part comes from our writes for each pod: the Listener, the pod's label, the
-// Service, the Listener's status, the PodListeners, and that status again once the pod is ready. The floor makes none of them.
+// the steadier figure. The floor writes nothing while the clock runs, which no real driver can match. So there is a second
+// baseline: the floor, with a plain client that makes the writes which no design could avoid.
 func bursts(b *testing.B, shape shape, rounds int) {
 	s := onRealNodes(b)
+	m := makeModel(s, newPod("", ours.inline(nodePort)))
+	empty(s)
 	figures := report.Figures{}
 	for range shrunk(rounds) {
-		for _, d := range shuffled(ours, floor) {
-			burst(s, d, shape, figures)
+		for _, d := range shuffled(ours, floor, floorWithWrites) {
+			burst(s, d, shape, m, figures)
 			empty(s)
 		}
 	}
 	record(b, figures)
 }
 
-func burst(s *testcluster.Space, d driver, shape shape, figures report.Figures) {
+var floorWithWrites = driver{report.Writes, floor.name}
+
+func burst(s *testcluster.Space, d driver, shape shape, m *model, figures report.Figures) {
 	n, figure := shrunk(100), "burst/"+shape.label+"/"+d.label
 	name := func(i int) string { return fmt.Sprintf("%s-%s-%d", d.label, shape.label, i) }
-	if d != ours {
+	switch d {
+	case floor:
 		// Kubernetes has the same endpoints and proxy rules to write for every driver. The clock has not started yet.
 		createAll(s, n, func(i int) *corev1.Service { return newService(name(i), corev1.ServiceTypeNodePort) })
+	case floorWithWrites:
+		defer stopControllers(s)() // They would take the plain client's Listeners for their own.
 	}
 	time.Sleep(5 * time.Second) // for the controller manager's rate limits to fill again
 	programs := map[string]string{"api-cpu": apiPrograms, "kubelet-cpu": "kubelet", "own-cpu": ownPrograms}
@@ -48,11 +57,29 @@ func burst(s *testcluster.Space, d driver, shape shape, figures report.Figures) 
 		before[label] = cpuOfPrograms(s, pattern)
 	}
 	start, last := time.Now(), time.Duration(0)
-	for _, pod := range createAll(s, n, func(i int) *corev1.Pod { return newPod(name(i), shape.volume(d, nodePort)) }) {
+	pods := createAll(s, n, func(i int) *corev1.Pod { return newPod(name(i), shape.volume(d, nodePort)) })
+	if d == floorWithWrites {
+		inParallel(s, n, func(i int) error { return m.copyFor(s, pods[i], "") })
+	}
+	for _, pod := range pods {
 		last = max(last, firstInstruction(s, pod).Sub(start))
 	}
 	figures.Add(figure, last.Seconds())
 	for label, pattern := range programs {
 		figures.Add(figure+"/"+label, cpuOfPrograms(s, pattern)-before[label])
+	}
+}
+
+// stopControllers scales the controller to nothing, and returns the function that brings it back.
+func stopControllers(s *testcluster.Space) func() {
+	system := s.In(testcluster.System)
+	replicas := *testcluster.Get[appsv1.Deployment](system, "listener-controller").Spec.Replicas
+	system.Kubectl("scale", "deployment/listener-controller", "--replicas=0")
+	poll(s, 100*time.Millisecond, "the controllers to end", func() bool {
+		return system.Kubectl("get", "pods", "--selector=app.kubernetes.io/component=controller", "-o", "name") == ""
+	})
+	return func() {
+		system.Kubectl("scale", "deployment/listener-controller", fmt.Sprint("--replicas=", replicas))
+		require.NoError(s.T, testcluster.AwaitInstallation())
 	}
 }

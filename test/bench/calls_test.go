@@ -28,6 +28,7 @@ func BenchmarkCalls(b *testing.B) {
 			time.Sleep(2 * time.Second) // for any that come late
 		})
 		figures.Add("calls/writes", count(calls, testcluster.Call.IsWrite))
+		figures.Add("calls/writes/"+shape.label, count(calls, testcluster.Call.IsWrite))
 		figures.Add("calls/reads", count(calls, func(c testcluster.Call) bool { return !c.IsWrite() }))
 		figures.Add("calls/node", count(calls, func(c testcluster.Call) bool { return c.Account() == "listener-csi-node" }))
 	}

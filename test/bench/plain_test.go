@@ -24,7 +24,11 @@ import (
 // The two run once each and minutes apart, and a virtual machine's speed drifts, so their ratios are the least certain.
 func BenchmarkPlain5000(b *testing.B) {
 	var m *model
-	s := newScale(b, 5000, func(s *simulation) { m = makeModel(s) })
+	s := newScale(b, 5000, func(s *simulation) {
+		s.controller.start()
+		defer s.controller.stop()
+		m = makeModel(newSpace(b), s.listenerPod(0))
+	})
 	var claims corev1.PersistentVolumeClaimList
 	require.NoError(b, s.Client.List(b.Context(), &claims, client.InNamespace(s.Name)))
 	claimOf := map[types.UID]types.UID{}
@@ -46,30 +50,32 @@ func BenchmarkPlain5000(b *testing.B) {
 // model holds what the controller has made for one pod.
 type model struct {
 	pod          *corev1.Pod
-	volume       *corev1.PersistentVolume
+	volume       *corev1.PersistentVolume // nil if the pod's volume is inline
 	listener     *v1alpha1.Listener
 	service      *corev1.Service
 	podListeners *v1alpha1.PodListeners
 }
 
-func makeModel(s *simulation) *model {
-	m, elsewhere := &model{pod: s.listenerPod(0)}, newSpace(s.T.(*testing.B))
-	m.pod.Name, m.pod.Labels["app"] = "the-model", "the-model"
-	s.controller.start()
-	defer s.controller.stop()
-	elsewhere.Create(m.pod)
-	m.podListeners = elsewhere.AwaitPodListeners(m.pod, v1alpha1.ReasonReady)
-	m.listener = testcluster.Get[v1alpha1.Listener](elsewhere, m.pod.Name+"-listener")
-	m.service = testcluster.Get[corev1.Service](elsewhere, m.listener.Name)
-	m.volume = testcluster.Get[corev1.PersistentVolume](elsewhere, m.podListeners.Spec.Listeners["listener"].VolumeHandle)
-	m.service.Spec.ClusterIP, m.service.Spec.ClusterIPs = "", nil
+func makeModel(s *testcluster.Space, pod *corev1.Pod) *model {
+	m := &model{pod: pod}
+	pod.Name, pod.Labels["app"] = "the-model", "the-model"
+	s.Create(pod)
+	m.podListeners = s.AwaitPodListeners(pod, v1alpha1.ReasonReady)
+	m.listener = s.AwaitListener(pod.Name+"-listener", v1alpha1.ReasonReady)
+	m.service = testcluster.Get[corev1.Service](s, m.listener.Name)
+	m.service.Spec.ClusterIP, m.service.Spec.ClusterIPs, m.service.Spec.Ports[0].NodePort = "", nil, 0
+	m.podListeners.Labels[v1alpha1.LabelNode] = "none" // so that no node plugin has work with the copies
+	if pod.Spec.Volumes[0].CSI == nil {
+		m.volume = testcluster.Get[corev1.PersistentVolume](s, m.podListeners.Spec.Listeners["listener"].VolumeHandle)
+	}
 	return m
 }
 
-// copyFor makes the six writes that a pod needs.
+// copyFor makes the writes that the API's contract asks of any design: the Listener, the pod's label, the Service, the Listener's
+// status and the PodListeners. If the model has a PersistentVolume, the pod's claim gets one too.
 func (m *model) copyFor(s *testcluster.Space, pod *corev1.Pod, claim types.UID) error {
 	ctx := s.T.Context()
-	pairs := []string{m.pod.Name, pod.Name, m.pod.Namespace, pod.Namespace, string(m.pod.UID), string(pod.UID), string(m.volume.Spec.ClaimRef.UID), string(claim)}
+	pairs := []string{m.pod.Name, pod.Name, m.pod.Namespace, pod.Namespace, string(m.pod.UID), string(pod.UID)}
 	create := func(from, to client.Object) error {
 		text, err := json.Marshal(from)
 		if err = errors.Join(err, json.Unmarshal([]byte(strings.NewReplacer(pairs...).Replace(string(text))), to)); err != nil {
@@ -83,8 +89,14 @@ func (m *model) copyFor(s *testcluster.Space, pod *corev1.Pod, claim types.UID) 
 		pairs = append(pairs, string(from.GetUID()), string(to.GetUID()), v1alpha1.MountLabel(from.GetUID()), v1alpha1.MountLabel(to.GetUID()))
 		return err
 	}
+	if m.volume != nil {
+		pairs = append(pairs, string(m.volume.Spec.ClaimRef.UID), string(claim))
+		if err := create(m.volume, &corev1.PersistentVolume{}); err != nil {
+			return err
+		}
+	}
 	listener := &v1alpha1.Listener{}
-	if err := errors.Join(create(m.volume, &corev1.PersistentVolume{}), create(m.listener, listener)); err != nil {
+	if err := create(m.listener, listener); err != nil {
 		return err
 	}
 	labelled := pod.DeepCopy()

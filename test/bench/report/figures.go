@@ -13,6 +13,8 @@ const (
 	Ours  = "ours"
 	Floor = "floor"
 	Retry = "retry"
+	// Writes is the floor, with a plain client that makes the writes which no design could avoid.
+	Writes = "writes"
 )
 
 // BalancerDelays are the seconds after which a load balancer answers. Each is just past a step of kubelet's backoff.

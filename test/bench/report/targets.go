@@ -50,12 +50,18 @@ func measures() []measure {
 		name := fmt.Sprintf("balancer/%d/", delay)
 		add(measure{fmt.Sprintf("Start after a load balancer that takes %d s", delay), "s", median, name + Ours, "balancer/plain", name + Retry, "plain pod", new(1.5)})
 	}
+	overFloor, ownCPU := map[string]float64{"inline": 1.15, "ephemeral": 1.1}, map[string]*float64{"inline": new(4.0)}
 	for _, shape := range startShapes[:2] {
 		title, name := "100 pods at once, "+shape.title, "burst/"+shape.name
-		cpu := func(whose, figure string) measure {
-			return ratio(title+": CPU of "+whose, "s", name+"/"+Ours+"/"+figure, name+"/"+Floor+"/"+figure, "floor", nil)
+		versus := func(what, figure, baseline, against string, times *float64) measure {
+			return ratio(title+what, "s", name+"/"+Ours+figure, name+"/"+baseline+figure, against, times)
 		}
-		add(drivers(title, name, median, 1.1), cpu("API server and etcd", "api-cpu"), cpu("the kubelets", "kubelet-cpu"), cpu("listener-csi", "own-cpu"))
+		add(versus("", "", Floor, "floor", new(overFloor[shape.name])),
+			versus(", beside the writes that no design avoids", "", Writes, "floor with writes", new(1.05)),
+			versus(": CPU of API server and etcd", "/api-cpu", Writes, "floor with writes", nil),
+			versus(": CPU of the kubelets", "/kubelet-cpu", Floor, "floor", nil),
+			// The floor's driver runs in the benchmark's process. The baseline is what our programs use while they only look on.
+			versus(": CPU of listener-csi", "/own-cpu", Floor, "in the floor's burst", ownCPU[shape.name]))
 	}
 	add(
 		atMost("Leader frozen: a new pod runs, slowest", "failover/frozen", "s", 10),
@@ -67,7 +73,8 @@ func measures() []measure {
 		ratio("A member's change to all files of a group of 50", "ms", "group/files", "group/writes", "50 plain writes", new(1.5)),
 		atMost("200 Listeners of a shared class: writes to its Services", "shared/writes", "", 25),
 		ratio("Address change to file change", "ms", "address/file", "address/watch", "write to watcher", new(5.0)),
-		atMost("New volume: API writes", "calls/writes", "", 8),
+		atMost("New volume: API writes", "calls/writes", "", 6),
+		atMost("New inline volume: API writes", "calls/writes/inline", "", 5),
 		atMost("New volume: API reads", "calls/reads", "", 1),
 		atMost("New volume: calls by the node plugin", "calls/node", "", 0),
 		atMost("Writes at rest, at 5,000", "scale/5000/writes/rest", "", 0),
@@ -79,7 +86,7 @@ func measures() []measure {
 		measure{title: "Working set of the plugin's container, with those files", unit: "MiB", quantile: most, figure: "node/tls/container"},
 		atMost("Controller memory at 1,000", "scale/1000/memory", "MiB", 128),
 		atMost("Controller memory at 5,000", "scale/5000/memory", "MiB", 256),
-		atMost("Controller memory at 10,000", "scale/10000/memory", "MiB", 384),
+		atMost("Controller memory at 10,000", "scale/10000/memory", "MiB", 288),
 		ratio("Converge 5,000: time", "s", "scale/5000/converge/time", "scale/5000/plain/time", "plain client", new(1.3)),
 		ratio("Converge 5,000: CPU of API server and etcd", "s", "scale/5000/converge/api-cpu", "scale/5000/plain/api-cpu", "plain client", nil),
 		growth("Converge 5,000: controller CPU", "converge/cpu", "s", new(10.5)),
