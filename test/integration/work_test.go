@@ -4,6 +4,7 @@ package integration
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -55,6 +56,28 @@ func TestNewVolumeCostsFewCalls(t *testing.T) {
 	for _, call := range allCalls(t)[before:] {
 		assert.False(t, call.IsWrite() && call.ResponseStatus.Code < 300, "a restart writes: %v", call)
 	}
+}
+
+func TestNewInlineVolumeHasItsStatusWrittenOnce(t *testing.T) {
+	s := parallel(t)
+	node, pod := addNode(s, "a", "192.0.2.1"), testcluster.Server("web", testcluster.Inline("listener-class=external-unstable"))
+	s.Create(pod)
+	testcluster.Await(s, "web-listener", func(*assert.CollectT, *corev1.Service) {})
+	require.NoError(t, s.Client.SubResource("binding").Create(t.Context(), pod, &corev1.Binding{Target: corev1.ObjectReference{Kind: "Node", Name: node.Name}}))
+	start(s, pod)
+	awaitHosts(s, "web-listener", "192.0.2.1")
+
+	// A pod that finds no node does not leave its Listener without a status.
+	s.Create(testcluster.Server("pending", testcluster.Inline("listener-class=external-unstable")))
+	s.AwaitListener("pending-listener", v1alpha1.ReasonWaitingForPods)
+
+	var written []string
+	for _, call := range writesIn(s) {
+		if slices.Contains([]string{"web", "web-listener", v1alpha1.PodListenersName(pod.UID)}, call.ObjectRef.Name) {
+			written = append(written, call.Resource())
+		}
+	}
+	assert.ElementsMatch(t, []string{"listeners", "pods", "services", "listeners/status", "podlisteners"}, written)
 }
 
 func TestOneChangeWakesOnlyWhatItConcerns(t *testing.T) {

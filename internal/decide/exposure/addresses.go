@@ -29,8 +29,8 @@ type Observed struct {
 	Parent  metav1.Object // an object of the kind Way.ParentAPI
 	// NamespaceLabels are those of the Listener's namespace, by which Parent may admit routes.
 	NamespaceLabels map[string]string
-	// Nodes are those that the Listener's volumes are pinned to, and those of the pods that it serves. The field is set
-	// only if Way.OnNodes is true.
+	// Nodes are those that the Listener's volumes are pinned to, those of the pods that it serves, and that of its pod if it
+	// is an inline volume's. The field is set only if Way.OnNodes is true.
 	Nodes []*corev1.Node
 	// Pods are those that the Listener serves. The field is set only if Way.OnNodes is true.
 	Pods []*corev1.Pod

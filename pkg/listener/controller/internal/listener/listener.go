@@ -46,7 +46,7 @@ type outcome struct {
 	problem  *explain.Problem
 	closeFor *explain.Problem // set if the problem calls for closing the Listener
 	warnings explain.Warnings
-	// unfinished means that a write has failed, so that the status says nothing new and is not to be written.
+	// unfinished means that the status is not to be written: a write has failed, or the status is about to change.
 	unfinished bool
 	// written means that the Listener's Service and route are as its class asks.
 	written bool
@@ -121,7 +121,7 @@ func (r *reconciler) sync(ctx context.Context, result *loop.Result, l *v1alpha1.
 	r.observeDNS(result, l, e, &observed)
 	problem = cmp.Or(problem, balancerProblem, routeProblem)
 	o.status, o.problem = e.Status(observed, problem, metav1.Now())
-	o.exposure, o.unfinished, o.written = e, false, !problem.IsBroken()
+	o.exposure, o.unfinished, o.written = e, r.awaitsScheduler(result, l, observed, o.problem), !problem.IsBroken()
 	o.warnings.Add(e.OwnRangesWarnings(service)...)
 	return nil
 }

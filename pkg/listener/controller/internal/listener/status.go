@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
 	"github.com/listener-csi/listener-csi/internal/decide/manifest"
 	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/loop"
@@ -29,6 +31,18 @@ func (r *reconciler) writeStatus(ctx context.Context, result *loop.Result, l *v1
 	return r.write.Send(result, c, content, func() error {
 		return write.CheckEffect(l, func() error { return r.write.Client.Status().Update(ctx, l) })
 	})
+}
+
+// awaitsScheduler reports whether the first status of an inline volume's Listener should wait for its pod to get a node. That
+// usually takes a moment, and the status would then be written again.
+func (r *reconciler) awaitsScheduler(result *loop.Result, l *v1alpha1.Listener, observed exposure.Observed, problem *explain.Problem) bool {
+	const state, patience = "unscheduled", 5 * time.Second
+	isNew := len(l.Status.Conditions) == 0 && slices.ContainsFunc(l.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == explain.KindPod })
+	if isNew && problem != nil && problem.Reason == v1alpha1.ReasonWaitingForPods && len(observed.Starting) == 0 {
+		return !r.timers.Lasted(result, l.UID, state, patience)
+	}
+	r.timers.Reset(l.UID, state)
+	return false
 }
 
 // hasStatus reports whether a Listener's status is already the wanted one.

@@ -48,6 +48,9 @@ func (r *Lookup) Observe(l *v1alpha1.Listener, e *exposure.Exposure, service *co
 			observed.Pods, observed.Nodes = append(observed.Pods, pod), append(observed.Nodes, node)
 		case podstate.HasMountLabel(pod, l) && pod.DeletionTimestamp == nil && podstate.Waiting(pod):
 			observed.Starting = append(observed.Starting, exposure.Placement{Pod: pod, Node: node})
+			if ownership.OwnedBy(l, pod.UID) { // An inline volume ends with its pod, so it is as good as pinned.
+				observed.Nodes = append(observed.Nodes, node)
+			}
 		}
 	}
 	return observed
