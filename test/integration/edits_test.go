@@ -53,6 +53,37 @@ func TestEditedServiceIsRestoredWithItsNodePort(t *testing.T) {
 	assert.NotContains(t, []int32{0, published}, setType(v1alpha1.ServiceTypeNodePort, v1alpha1.ReasonWaitingForPods).Status.NodePorts["http"])
 }
 
+func TestRangesThatSomebodyHasAddedAreNotLostInAChangeOfType(t *testing.T) {
+	s := parallel(t)
+	class := s.Class(testcluster.ManualBalancer)
+	s.Listener("db", "className: "+class+", "+httpPort)
+	s.AwaitListener("db", v1alpha1.ReasonWaitingForLoadBalancer)
+	testcluster.Edit(s, "db", func(o *corev1.Service) { o.Spec.LoadBalancerSourceRanges = []string{"192.0.2.0/24"} })
+	testcluster.Edit(s, class, func(c *v1alpha1.ListenerClass) {
+		c.Spec = v1alpha1.ListenerClassSpec{ServiceType: v1alpha1.ServiceTypeNodePort}
+	})
+	s.AwaitListener("db", v1alpha1.ReasonWriteRefused, "SourceRanges", "closed")
+
+	testcluster.Edit(s, "db", func(o *corev1.Service) { o.Spec.LoadBalancerSourceRanges = nil })
+	s.AwaitListener("db", v1alpha1.ReasonWaitingForPods)
+}
+
+func TestEditedSelectorLeadsToNoOtherPodWhateverElseIsWrong(t *testing.T) {
+	s := parallel(t)
+	s.Listener("db", "className: external-unstable, "+httpPort)
+	s.AwaitListener("db", v1alpha1.ReasonWaitingForPods)
+	good := testcluster.Get[corev1.Service](s, "db").Spec.Selector
+	for spec, reason := range map[string]string{
+		"className: external-unstable, ports: [{name: my_http, port: 8080}]": v1alpha1.ReasonInvalidPorts,
+		"className: externl-unstable, " + httpPort:                           v1alpha1.ReasonClassNotFound,
+	} {
+		s.Listener("db", spec)
+		s.AwaitListener("db", reason)
+		testcluster.Edit(s, "db", func(o *corev1.Service) { o.Spec.Selector = map[string]string{"app": "other"} })
+		testcluster.Await(s, "db", func(c *assert.CollectT, o *corev1.Service) { assert.Subset(c, o.Spec.Selector, good) })
+	}
+}
+
 func TestPresetIsNotMadeUnderListenersThatItWouldChange(t *testing.T) {
 	s := alone(t)
 	const name = "external-stable"

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -69,7 +70,7 @@ func isNodePort(endpoint string) bool {
 
 func (e *edits) judgePod(c *assert.CollectT, w *model.Workload, pod *corev1.Pod, got answers, guarded map[string]holder) {
 	key, isGuest := client.ObjectKeyFromObject(pod), w.Form == model.Template && pod.Name == w.Copy()
-	mustServe := e.world.MustServe(w) && !isGuest
+	mustServe := e.world.MustServe(w) && !isGuest && !e.isHeldByHand(c, w, key)
 	var files volume
 	if testcluster.IsReady(pod) {
 		files = e.judgeFiles(c, w, pod, guarded)
@@ -95,6 +96,18 @@ func (e *edits) judgePod(c *assert.CollectT, w *model.Workload, pod *corev1.Pod,
 		require.True(c, failed && exit.ExitCode() == 1, "nobody reaches pod %s at %q, and why does not exit with 1: %v\n%s", key, at, err, out)
 		e.explained++
 	}
+}
+
+// isHeldByHand reports whether a pod's Service should give up its load balancer, and has source ranges that a user has added.
+// To drop those might let more clients in, so the controller waits for the user.
+func (e *edits) isHeldByHand(c *assert.CollectT, w *model.Workload, pod types.NamespacedName) bool {
+	var services corev1.ServiceList
+	require.NoError(c, e.Client.List(e.T.Context(), &services, client.InNamespace(pod.Namespace)))
+	return e.world.Classes[w.Class].Way != model.Own && slices.ContainsFunc(services.Items, func(service corev1.Service) bool {
+		return holder{NamespacedName: client.ObjectKeyFromObject(&service)}.isOwn(pod) && slices.ContainsFunc(service.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+			return entry.Manager == byHand && strings.Contains(entry.FieldsV1.String(), "loadBalancerSourceRanges")
+		})
+	})
 }
 
 // volume is what the test reads of listener.json.

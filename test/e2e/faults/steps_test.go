@@ -121,6 +121,9 @@ func (e *edits) editNamespace(s *testcluster.Space) string {
 	return fmt.Sprintf("edits namespace %s: %+v", s.Name, *e.world.Namespaces[s.Name])
 }
 
+// byHand is the field manager of a user who edits one of our Services.
+const byHand = "by-hand"
+
 // editService changes one of our Services by hand. The API server refuses some of the edits for some Services.
 func (e *edits) editService(s *testcluster.Space) string {
 	which, edit := e.random.Int(), pick(e,
@@ -137,7 +140,7 @@ func (e *edits) editService(s *testcluster.Space) string {
 	if edit == "delete" {
 		err = s.Client.Delete(e.T.Context(), service)
 	} else {
-		err = s.Client.Patch(e.T.Context(), service, client.RawPatch(types.StrategicMergePatchType, []byte(`{"spec": `+edit+`}`)))
+		err = s.Client.Patch(e.T.Context(), service, client.RawPatch(types.StrategicMergePatchType, []byte(`{"spec": `+edit+`}`)), client.FieldOwner(byHand))
 	}
 	return fmt.Sprintf("edits Service %s/%s by hand: %s (error: %v)", s.Name, service.Name, edit, err)
 }

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
@@ -31,6 +32,9 @@ func (r *reconciler) restrict(ctx context.Context, result *loop.Result, l *v1alp
 	if service != nil && !ownership.IsChildOf(l, explain.KindService, service) {
 		service = nil
 	}
+	if err := r.keepMountLabel(ctx, result, l, service, o); err != nil {
+		return err
+	}
 	r.noteClasses(l, service, o)
 	class := r.store.Classes.Get("", o.status.ClassName)
 	forbidden := cmp.Or(r.store.CheckNamespace(l.Namespace, cmp.Or(o.status.ClassName, exposure.ClassName(l))), r.store.CheckNamespace(l.Namespace, o.status.FormerClassName))
@@ -46,6 +50,17 @@ func (r *reconciler) restrict(ctx context.Context, result *loop.Result, l *v1alp
 		}
 	}
 	exposure.ShowService(&o.status, service)
+	return err
+}
+
+// keepMountLabel keeps a Service whose selector somebody has replaced from leading to pods that have not joined its Listener.
+func (r *reconciler) keepMountLabel(ctx context.Context, result *loop.Result, l *v1alpha1.Listener, service *corev1.Service, o *outcome) error {
+	if service == nil || o.written || !ownership.OwnedBy(service, l.UID) {
+		return nil
+	}
+	_, err := write.AsProblem(r.patchService(ctx, result, service, "its selector would lead to other pods than its Listener's", func(s *corev1.Service) {
+		s.Spec.Selector = labels.Merge(s.Spec.Selector, labels.Set{v1alpha1.MountLabel(l.UID): v1alpha1.LabelValue(l.Name)})
+	}))
 	return err
 }
 
