@@ -1,6 +1,7 @@
 package volumecontent
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,4 +36,23 @@ func TestShapedListInAKeptTextFollows(t *testing.T) {
 
 func TestListsIn(t *testing.T) {
 	assert.Equal(t, []string{"a-b", "c"}, ListsIn("${listener.list.a-b}${ Listener.List.C } $${listener.list.escaped} listener.list.text"))
+}
+
+// Whatever stands around a list, and however it is shaped, a member that is gone is taken out of it.
+func FuzzWithoutLost(f *testing.F) {
+	f.Add("peers = ", "a=https://", "\n")
+	f.Add("10.0.0.1", "", "80,")
+	f.Fuzz(func(t *testing.T, before, shape, after string) {
+		const lost, stays = "192.0.2.77:8077", "192.0.2.1:80"
+		if strings.Contains(before+shape+after, "77") {
+			return // The user has written a part of the endpoint, which is theirs to keep.
+		}
+		lists := map[string]string{"LISTENER_ENDPOINTS_HTTP": lost + "," + stays, "LISTENER_LIST_A": shape + lost + ";" + shape + stays}
+		now := map[string]string{"LISTENER_ENDPOINTS_HTTP": stays, "LISTENER_LIST_A": shape + stays}
+		for _, list := range lists {
+			kept := WithoutLost(before+" "+list+" "+after, lists, now)
+			assert.NotContains(t, kept, lost)
+			assert.Contains(t, kept, stays)
+		}
+	})
 }

@@ -138,3 +138,28 @@ func TestEveryNewReaderWaitsWhileAListLacksAMember(t *testing.T) {
 	publish(t, g, spec, members("a=h1 c=h2"))
 	fixture.AssertProblem(t, `InvalidTemplate: for the member "c"`, AwaitedList(g, func(string) bool { return false }))
 }
+
+// Whatever a list's name and template are, readers get either a whole list within the limit, or none and a reason.
+func FuzzLists(f *testing.F) {
+	f.Add(" Initial_Cluster", "${member.pod}=https://${ Member.Endpoint.rpc }", ",")
+	f.Add("x", "$${member.name}$$${member.port.rpc}${", "${member.name}\n")
+	f.Add("\xff", "\x00", "")
+	f.Fuzz(func(t *testing.T, name, item, separator string) {
+		g, all := groupOf(t, ""), members("a=h b=::1")
+		g.Spec.Lists = map[string]v1alpha1.ListTemplate{name: {Item: item, Separator: &separator}}
+		p := Publication{Members: all, Lists: Lists(g, all, map[string]*v1alpha1.Listener{"a": listenerOf("db-0", "0"), "b": listenerOf("db-1", "1")}, nil)}
+		if problem := p.ListProblem(); problem != nil {
+			require.Empty(t, textsOf(p))
+			require.Less(t, len(problem.Message()), 2000, "it must fit in an Event")
+			return
+		}
+		require.Len(t, p.Lists, 1)
+		for name, list := range p.Lists {
+			require.Regexp(t, `^[A-Z0-9_]+$`, volumecontent.ListVariable(name))
+			require.Len(t, list.Items, len(all))
+			text := volumecontent.Join(list.ShapedList, all)
+			require.LessOrEqual(t, len(text), maxListBytes)
+			require.NotContains(t, text, "\x00")
+		}
+	})
+}
