@@ -11,7 +11,6 @@ import (
 
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/volume"
-	"github.com/listener-csi/listener-csi/pkg/listener/controller/internal/store"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
 
@@ -87,7 +86,7 @@ func (r *Lookup) LeavesPin(claim *corev1.PersistentVolumeClaim, pv *corev1.Persi
 // counts only for the claim's own Listener, not for one that the claim names.
 func (r *Lookup) pinnedNodesOf(l *v1alpha1.Listener) []*corev1.Node {
 	var nodes []*corev1.Node
-	for _, pv := range r.store.Volumes.By(store.ByListener, store.ListenerKey(l.Namespace, l.Name)) {
+	for _, pv := range r.store.VolumesOfListener(l) {
 		node, _ := r.store.PinnedNode(pv)
 		if claim := r.store.ClaimOf(pv); node != nil && claim != nil && (claim.Name == l.Name || pv.Annotations[v1alpha1.AnnotationPin] == "") {
 			nodes = append(nodes, node)

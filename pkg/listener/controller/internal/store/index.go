@@ -1,6 +1,8 @@
 package store
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 
@@ -36,7 +38,10 @@ const (
 )
 
 var podIndexes = indexes[*corev1.Pod]{
-	ByListener:   PodListenerKeys,
+	ByListener: func(p *corev1.Pod) []string { // PodsNaming finds the others through ByClaim.
+		claims := podClaimKeys(p)
+		return slices.DeleteFunc(PodListenerKeys(p), func(key string) bool { return slices.Contains(claims, key) })
+	},
 	ByClaim:      podClaimKeys,
 	ByClass:      PodClassKeys,
 	byGroup:      podGroupKeys,
@@ -60,8 +65,10 @@ var claimIndexes = indexes[*corev1.PersistentVolumeClaim]{
 }
 
 var volumeIndexes = indexes[*corev1.PersistentVolume]{
-	ByListener: VolumeListenerKeys,
-	byNode:     func(pv *corev1.PersistentVolume) []string { return keyIfSet(volume.PinnedNode(pv)) },
+	ByListener: func(pv *corev1.PersistentVolume) []string { // VolumesOfListener finds the others through their claims.
+		return slices.DeleteFunc(VolumeListenerKeys(pv), func(key string) bool { return key == pv.Spec.ClaimRef.Namespace+"/"+pv.Spec.ClaimRef.Name })
+	},
+	byNode: func(pv *corev1.PersistentVolume) []string { return keyIfSet(volume.PinnedNode(pv)) },
 }
 
 var listenerIndexes = indexes[*v1alpha1.Listener]{

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -71,8 +72,19 @@ func (s *Store) ClaimsOfVolumes(volumes ...*corev1.PersistentVolume) []*corev1.P
 
 // ClaimsOfListener returns the claims that lead to a Listener, by themselves or by their volumes.
 func (s *Store) ClaimsOfListener(l *v1alpha1.Listener) []*corev1.PersistentVolumeClaim {
+	return append(s.Claims.By(ByListener, ListenerKey(l.Namespace, l.Name)), s.ClaimsOfVolumes(s.VolumesOfListener(l)...)...)
+}
+
+// VolumesOfListener returns the volumes that lead to a Listener. It may leave out one whose claim is gone.
+func (s *Store) VolumesOfListener(l *v1alpha1.Listener) []*corev1.PersistentVolume {
 	key := ListenerKey(l.Namespace, l.Name)
-	return append(s.Claims.By(ByListener, key), s.ClaimsOfVolumes(s.Volumes.By(ByListener, key)...)...)
+	volumes := s.Volumes.By(ByListener, key)
+	if claim := s.Claims.Get(l.Namespace, v1alpha1.LabelValue(l.Name)); claim != nil {
+		if pv := s.Volumes.Get("", cmp.Or(claim.Spec.VolumeName, volume.PersistentVolumeName(claim))); pv != nil && slices.Contains(VolumeListenerKeys(pv), key) {
+			volumes = append(volumes, pv)
+		}
+	}
+	return volumes
 }
 
 // ClaimsOfPods returns the listener claims that pods mount.
@@ -127,7 +139,9 @@ func (s *Store) ClaimsOfSet(set *appsv1.StatefulSet) []*corev1.PersistentVolumeC
 
 // PodsNaming returns the pods whose labels or own options name a Listener, or an earlier one of its name.
 func (s *Store) PodsNaming(l *v1alpha1.Listener) []*corev1.Pod {
-	return s.Pods.By(ByListener, ListenerKey(l.Namespace, l.Name))
+	key := ListenerKey(l.Namespace, l.Name)
+	withClaim := slices.DeleteFunc(s.Pods.By(ByClaim, key), func(p *corev1.Pod) bool { return !slices.Contains(PodListenerKeys(p), key) })
+	return append(s.Pods.By(ByListener, key), withClaim...)
 }
 
 // PodsOfListeners returns the pods that mount Listeners or are waiting to.

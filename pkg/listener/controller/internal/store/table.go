@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -22,6 +23,7 @@ type Table[T client.Object] struct {
 	Matters func(before, after client.Object) bool
 
 	kind   T
+	keys   indexes[T]
 	client client.Reader
 }
 
@@ -33,10 +35,15 @@ func openTable[T client.Object](ctx context.Context, s *Store, t *Table[T], kind
 	if err != nil {
 		return fmt.Errorf("watch %T: %w", kind, err)
 	}
-	*t = Table[T]{Informer: informer.(toolscache.SharedIndexInformer), Matters: s.matters, kind: kind, client: s.client}
+	*t = Table[T]{Informer: informer.(toolscache.SharedIndexInformer), Matters: s.matters, kind: kind, keys: keys, client: s.client}
 	indexers := toolscache.Indexers{}
 	for index, keysOf := range keys {
-		indexers[string(index)] = func(object any) ([]string, error) { return keysOf(object.(T)), nil }
+		// An index spends 400 bytes on a key. So it leaves out one that is the object's own namespace/name, as that of most
+		// claims and Listeners is, and By finds such an object by its name.
+		indexers[string(index)] = func(object any) ([]string, error) {
+			own := toolscache.MetaObjectToName(object.(T)).String()
+			return slices.DeleteFunc(keysOf(object.(T)), func(key string) bool { return key == own }), nil
+		}
 	}
 	return informer.AddIndexers(indexers)
 }
@@ -68,12 +75,17 @@ func (t Table[T]) Fetch(ctx context.Context, namespace, name string) (T, error) 
 func (t Table[T]) By(index Index, key string) []T {
 	items, err := t.Informer.GetIndexer().ByIndex(string(index), key)
 	utilruntime.Must(err) // Only an unknown index fails.
+	if own, exists, _ := t.Informer.GetIndexer().GetByKey(key); exists && slices.Contains(t.keys[index](own.(T)), key) {
+		items = append(items, own)
+	}
 	return castAll[T](items)
 }
 
 // In returns the objects of a namespace.
 func (t Table[T]) In(namespace string) []T {
-	return t.By(Index(toolscache.NamespaceIndex), namespace)
+	items, err := t.Informer.GetIndexer().ByIndex(toolscache.NamespaceIndex, namespace)
+	utilruntime.Must(err) // Every table has that index.
+	return castAll[T](items)
 }
 
 // All returns every object.

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 
@@ -22,6 +21,9 @@ import (
 // trim drops what we never read before an object is cached. We watch every Pod, Node and Service of the cluster,
 // so this and podFilter decide the controller's memory. A trimmed object may be patched, but never written back whole.
 func trim(object any) (any, error) {
+	if o, ok := object.(client.Object); ok && isTrimmed(o) {
+		return o, nil
+	}
 	switch o := object.(type) {
 	case *corev1.Pod:
 		trimPod(o)
@@ -44,10 +46,8 @@ func trim(object any) (any, error) {
 		o.Labels, o.Spec.Capacity, o.Spec.AccessModes = nil, nil, nil
 	case *corev1.PersistentVolumeClaim:
 		o.Status = corev1.PersistentVolumeClaimStatus{}
-		// An object can come here twice, and then has shared maps. Unlike delete, this does not touch a map that lacks the keys.
-		maps.DeleteFunc(o.Annotations, func(key, _ string) bool {
-			return key == "pv.kubernetes.io/bind-completed" || key == "pv.kubernetes.io/bound-by-controller"
-		})
+		delete(o.Annotations, "pv.kubernetes.io/bind-completed")
+		delete(o.Annotations, "pv.kubernetes.io/bound-by-controller")
 	case *appsv1.StatefulSet:
 		spec := appsv1.StatefulSetSpec{Replicas: o.Spec.Replicas, PodManagementPolicy: o.Spec.PodManagementPolicy}
 		for _, template := range o.Spec.VolumeClaimTemplates {
@@ -66,10 +66,16 @@ func trim(object any) (any, error) {
 		object = trimRoute(o)
 	}
 	if o, ok := object.(client.Object); ok {
-		o.SetManagedFields(nil) // An update without them leaves them as they are.
-		shareMaps(o)
+		o.SetManagedFields([]metav1.ManagedFieldsEntry{}) // An update without them leaves them as they are.
+		shareParts(o)
 	}
 	return object, nil
+}
+
+// isTrimmed goes by the empty list of managed fields, which the API server never sends. An informer passes the objects of its
+// first list to trim twice, and by then they have parts that others are reading.
+func isTrimmed(o client.Object) bool {
+	return o.GetManagedFields() != nil && len(o.GetManagedFields()) == 0
 }
 
 // trimRoute keeps only the identity of a route that is not ours. We need to know only that its name is taken, and the rest

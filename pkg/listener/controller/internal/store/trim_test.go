@@ -3,10 +3,13 @@ package store
 import (
 	"reflect"
 	"testing"
+	"time"
+	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/listener-csi/listener-csi/internal/route"
@@ -22,6 +25,7 @@ func TestOnlyOurRoutesAreCachedWhole(t *testing.T) {
 	cached := func(r *route.Route) *route.Route {
 		trimmed, err := trim(r.DeepCopy())
 		require.NoError(t, err)
+		trimmed.(*route.Route).ManagedFields = nil
 		return trimmed.(*route.Route)
 	}
 	foreign := withKey(metav1.ObjectMeta{Annotations: map[string]string{"kubectl.kubernetes.io/last-applied-configuration": "private"}})
@@ -33,12 +37,12 @@ func TestOnlyOurRoutesAreCachedWhole(t *testing.T) {
 	assert.Equal(t, restored, cached(restored))
 }
 
-func TestCachedObjectsShareEqualMapsOnly(t *testing.T) {
+func TestCachedObjectsShareEqualPartsOnly(t *testing.T) {
 	cached := func(size, class string) *corev1.PersistentVolumeClaim {
 		claim := fixture.Parse[corev1.PersistentVolumeClaim](t, "metadata: {annotations: {class: "+class+"}}, spec: {resources: {requests: {storage: "+size+"}}}")
 		trimmed, err := trim(claim.DeepCopy())
 		require.NoError(t, err)
-		assert.Equal(t, claim, trimmed)
+		assert.True(t, equality.Semantic.DeepEqual(claim, trimmed))
 		return trimmed.(*corev1.PersistentVolumeClaim)
 	}
 	a, b, c := cached("1", "public"), cached("1", "private"), cached("2", "public")
@@ -47,10 +51,20 @@ func TestCachedObjectsShareEqualMapsOnly(t *testing.T) {
 }
 
 func TestReplicasShareTheTextOfTheirFiles(t *testing.T) {
-	options := func(name string) uintptr {
-		pod, err := trim(fixture.Parse[corev1.Pod](t, "metadata: {name: "+name+"}, spec: {volumes: [{csi: {driver: "+v1alpha1.DriverName+", volumeAttributes: {file.a: text}}}]}"))
+	text := func(name string) *byte {
+		pod, err := trim(fixture.Parse[corev1.Pod](t, "spec: {volumes: [{csi: {driver: "+v1alpha1.DriverName+", volumeAttributes: {file.a: text, own: "+name+"}}}]}"))
 		require.NoError(t, err)
-		return reflect.ValueOf(pod.(*corev1.Pod).Spec.Volumes[0].CSI.VolumeAttributes).Pointer()
+		return unsafe.StringData(pod.(*corev1.Pod).Spec.Volumes[0].CSI.VolumeAttributes["file.a"])
 	}
-	assert.Equal(t, options("a"), options("b"))
+	assert.Same(t, text("a"), text("b"))
+}
+
+func TestPartsThatDifferOnlyInATimeAreNotShared(t *testing.T) {
+	for second := range int64(2) {
+		l, since := &v1alpha1.Listener{}, metav1.NewTime(time.Unix(second, 0))
+		l.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, LastTransitionTime: since}}
+		_, err := trim(l)
+		require.NoError(t, err)
+		assert.Equal(t, since, l.Status.Conditions[0].LastTransitionTime)
+	}
 }
