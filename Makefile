@@ -1,12 +1,13 @@
 # "make help" lists the targets. Programs beyond Go are installed on first use: see hack/tools.sh.
 
-CHART   := deploy/helm/listener-csi
-VERSION := $(shell sed -n 's/^var Number = "\(.*\)"/\1/p' internal/version/version.go)
-IMAGE   ?= localhost/listener-csi
-ARCH    ?= $(shell go env GOARCH)
-ARCHS   ?= amd64 arm64
-JOBS    ?= 4
-TIMEOUT ?= 60m
+CHART    := deploy/helm/listener-csi
+VERSION  := $(shell sed -n 's/^var Number = "\(.*\)"/\1/p' internal/version/version.go)
+IMAGE    ?= localhost/listener-csi
+ARCH     ?= $(shell go env GOARCH)
+ARCHS    ?= amd64 arm64
+JOBS     ?= 4
+TIMEOUT  ?= 60m
+FUZZTIME ?= 3m
 
 # IMAGE without stray spaces or a final slash, and with the version as its tag unless it has one.
 IMAGE_NAME   := $(patsubst %/,%,$(strip $(IMAGE)))
@@ -41,7 +42,7 @@ SIDE_BY_SIDE := --jobs=$(JOBS) --output-sync=target --keep-going --no-print-dire
 GATEWAY_API = $(shell go mod download sigs.k8s.io/gateway-api && go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)
 
 .PHONY: help build image push release destination chart generate lint demo down bench bench-all FORCE
-.PHONY: test test-slow $(SUITES) $(SLOW_SUITES) test-workloads test-long test-release test-oldest test-memory release-for-tests
+.PHONY: test test-slow $(SUITES) $(SLOW_SUITES) test-workloads test-long test-release test-oldest test-memory test-fuzz release-for-tests
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -153,13 +154,18 @@ test-oldest: ## the integration and end-to-end tests, on the oldest Kubernetes t
 test-memory: image ## one namespace asks for more memory than the chart gives
 	$(IN_CLUSTER) -v ./test/e2e/memory
 
-test-long: ## what does not fit CI's time: the release, the limits on memory, the oldest Kubernetes, every order of an upgrade, one from the first release, and 200 faults
+test-fuzz: ## each fuzzer for FUZZTIME; it leaves a failing input in testdata, where the unit tests run it
+	git grep '^func Fuzz' -- '*_test.go' | sed -E 's|(.*)/[^/]*:func (Fuzz[A-Za-z]*).*|./\1 -fuzz ^\2$$|' | xargs -L 1 go test -run '^$$' -fuzztime $(FUZZTIME) $(TESTFLAGS)
+
+test-long: ## what does not fit CI's time: the release, the limits on memory, the oldest Kubernetes, every order of an upgrade, one from the first release, 200 faults, 1,000 edits, and the fuzzers
 	$(MAKE) test-release
 	$(MAKE) test-memory
 	$(MAKE) test-oldest
 	$(MAKE) test-upgrade EVERY_ORDER=1
 	$(MAKE) test-upgrade FROM=658c2cc
 	$(MAKE) test-faults FAULTS=200 TIMEOUT=3h
+	for seed in 2 3 4 5 6; do $(MAKE) test-edits SEED=$$seed STEPS=200 || exit; done
+	$(MAKE) test-fuzz
 
 bench: build image ## the headline ratios, in at most 25 minutes
 	test/bench/run.sh

@@ -77,8 +77,8 @@ func startEdits(t *testing.T, random *rand.Rand) *edits {
 
 		s := e.In(fmt.Sprint("team-", i+1))
 		s.Create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Name}})
-		s.Group("all", "selector: {}, configMap: {name: all}")
 		e.teams, e.world.Namespaces[s.Name] = append(e.teams, s), &model.Namespace{}
+		s.Group("all", groupSpec(e.world.Namespaces[s.Name]))
 		t.Cleanup(func() {
 			if t.Failed() {
 				state, _ := s.TryKubectl("get", "pods,pvc,services,listeners,listenergroups,podlisteners", "-o", "wide")

@@ -36,6 +36,14 @@ func classManifest(name string, c *model.Class) string {
 	return "---\n{apiVersion: listeners.stackable.tech/v1alpha1, kind: ListenerClass, metadata: {name: " + name + "}, spec: {" + spec + "}}"
 }
 
+func groupSpec(n *model.Namespace) string {
+	minMembers := 1
+	if n.Picky {
+		minMembers = 4
+	}
+	return fmt.Sprint("selector: {}, configMap: {name: all}, minMembers: ", minMembers)
+}
+
 func typedClass(w *model.Workload) string {
 	if w.Typo == model.InClassName {
 		return w.Class + "x"

@@ -49,7 +49,7 @@ func (e *edits) step() string {
 	s, name := pick(e, e.teams...), pick(e, workloadNames...)
 	w := e.world.Workloads[s.Name+"/"+name]
 	switch n := e.random.IntN(100); {
-	case n < 28:
+	case n < 26:
 		return e.editClass(pick(e, classNames...))
 	case n < 36:
 		return e.editNamespace(s)
@@ -111,6 +111,9 @@ func (e *edits) editNamespace(s *testcluster.Space) string {
 	case n.Full:
 		n.Full = false
 		s.Kubectl("delete", "quota", "full")
+	case e.oneIn(3):
+		n.Picky = !n.Picky
+		s.Group("all", groupSpec(n))
 	case e.oneIn(3):
 		n.Full = true
 		s.Kubectl("create", "quota", "full", "--hard=services.loadbalancers=0,services.nodeports=0")

@@ -57,6 +57,7 @@ type Class struct {
 type Namespace struct {
 	Granted bool
 	Full    bool // Its quota allows no further load balancer or node port.
+	Picky   bool // Its group asks for more members than it may have.
 }
 
 // Form is how a workload's pods get their listener volume.
@@ -171,7 +172,7 @@ func (m *World) MustServe(w *Workload) bool {
 	switch {
 	case !m.canUse(w, w.Class), w.Typo != NoTypo, m.Namespaces[w.Namespace].Full, c.Way.IsBalancer() && c.Ranges == Garbled, w.Ranges == Garbled:
 		return false
-	case w.Override != NoOverride && (w.Override != Narrow || c.Overrides == "None"):
+	case w.Override != NoOverride && (w.Override != Narrow || c.Overrides == "None"), w.Group && m.Namespaces[w.Namespace].Picky:
 		return false
 	}
 	return c.Way == Own || w.Ranges == Unrestricted && w.Override == NoOverride
