@@ -5,7 +5,9 @@ package faults
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -31,12 +33,16 @@ const firstLook = 1200 * time.Millisecond
 type edits struct {
 	*run
 
-	teams  []*testcluster.Space
-	world  *model.World
-	patrol *patrol
+	teams      []*testcluster.Space
+	world      *model.World
+	patrol     *patrol
+	stopPatrol func()
 
-	restored  []*corev1.Service
+	restored  map[types.UID]bool // the Services that have come from an export
+	seen      map[types.UID]*corev1.Pod
 	certified map[types.UID]string // the endpoint for which each pod's certificate has been checked
+
+	calmSince time.Time // when the last step had been taken, or a controller was last found missing
 
 	reached, keptOut, explained int
 }
@@ -54,20 +60,23 @@ func TestRandomEdits(t *testing.T) {
 			did += ", and " + e.strike()
 		}
 		t.Logf("%s step %d %s", start.Format(time.TimeOnly), i+1, did)
+		e.calmSince = time.Now()
 		time.Sleep(firstLook)
 		e.Eventually(e.judge)
 		require.Empty(t, e.patrol.report())
 	}
+	e.checkNothingIsLeft()
+	e.stopPatrol()
+	require.Empty(t, e.patrol.report())
 	t.Logf("%d endpoints were ever open. Pods answered %d times, and kept the stranger out %d times; why explained %d pods; %d probes came during steps",
 		len(e.patrol.doors), e.reached, e.keptOut, e.explained, e.patrol.probes)
-	assert.NotContains(t, []int{e.reached, e.keptOut, e.explained}, 0, "a kind of check has never been made")
-	e.checkNothingIsLeft()
+	assert.NotContains(t, []int{e.reached, e.keptOut, e.explained, e.patrol.probes}, 0, "a kind of check has never been made")
 }
 
 func startEdits(t *testing.T, random *rand.Rand) *edits {
 	t.Helper()
 	e := &edits{
-		run: install(t, random), certified: map[types.UID]string{},
+		run: install(t, random), restored: map[types.UID]bool{}, seen: map[types.UID]*corev1.Pod{}, certified: map[types.UID]string{},
 		world: &model.World{Classes: map[string]*model.Class{}, Namespaces: map[string]*model.Namespace{}, Workloads: map[string]*model.Workload{}},
 	}
 	for i, way := range []model.Way{model.Own, model.Shared, model.NodePort} {
@@ -94,8 +103,10 @@ func startEdits(t *testing.T, random *rand.Rand) *edits {
 
 	e.patrol = &patrol{client: e.Client, holders: map[string]holder{}, doors: map[string]bool{}, excused: map[string]bool{}}
 	var patrolling sync.WaitGroup
-	patrolling.Go(func() { wait.UntilWithContext(t.Context(), e.patrol.round, 300*time.Millisecond) })
-	t.Cleanup(patrolling.Wait)
+	ctx, cancel := context.WithCancel(t.Context())
+	patrolling.Go(func() { wait.UntilWithContext(ctx, e.patrol.round, 300*time.Millisecond) })
+	e.stopPatrol, e.calmSince = func() { cancel(); patrolling.Wait() }, time.Now()
+	t.Cleanup(e.stopPatrol)
 	e.Eventually(e.judge)
 	return e
 }
@@ -123,18 +134,20 @@ func (e *edits) checkNothingIsLeft() {
 		e.awaitNoPods(e.In(w.Namespace), w)
 	}
 	// The manual says that a restored Service stays if nothing comes back for it.
-	for _, service := range e.restored {
-		if found, err := testcluster.Find[corev1.Service](e.In(service.Namespace), service.Name); err == nil && found.UID == service.UID && len(found.OwnerReferences) == 0 {
-			require.NoError(e.T, client.IgnoreNotFound(e.Client.Delete(context.Background(), found)))
+	var services corev1.ServiceList
+	require.NoError(e.T, e.Client.List(e.T.Context(), &services))
+	for _, service := range services.Items {
+		if e.isUnclaimed(&service) {
+			require.NoError(e.T, client.IgnoreNotFound(e.Client.Delete(e.T.Context(), &service)))
 		}
 	}
 	for _, s := range e.teams {
-		s.AwaitNothingLeft(e.pods...)
+		s.AwaitNothingLeft(slices.Collect(maps.Values(e.seen))...)
 		s.AwaitNoRequests()
 		s.Eventually(func(c *assert.CollectT) {
-			var slices discoveryv1.EndpointSliceList
-			require.NoError(c, s.Client.List(e.T.Context(), &slices, client.InNamespace(s.Name)))
-			assert.Empty(c, slices.Items)
+			var left discoveryv1.EndpointSliceList
+			require.NoError(c, s.Client.List(e.T.Context(), &left, client.InNamespace(s.Name)))
+			assert.Empty(c, left.Items)
 		})
 	}
 }

@@ -5,25 +5,32 @@ package faults
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 	"github.com/listener-csi/listener-csi/test/e2e/faults/model"
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
 // This file judges the cluster from outside, by the model.
+
+// closingTime is how long a door may stay open after a step has shut it. After a fault, a kube-proxy may take 30 s to come back.
+const closingTime = 45 * time.Second
 
 // answers holds the pod that each client has reached at each endpoint.
 type answers map[model.Client]map[string]types.NamespacedName
@@ -31,6 +38,11 @@ type answers map[model.Client]map[string]types.NamespacedName
 func (e *edits) judge(c *assert.CollectT) {
 	guarded, all, err := e.patrol.look(e.T.Context())
 	require.NoError(c, err)
+	var pods corev1.PodList
+	require.NoError(c, e.Client.List(e.T.Context(), &pods))
+	if slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Namespace == testcluster.System && !testcluster.IsReady(&pod) }) {
+		e.calmSince = time.Now()
+	}
 	got := answers{}
 	for _, from := range []model.Client{model.Friend, model.Stranger} {
 		got[from] = knock(e.T.Context(), from, all)
@@ -40,14 +52,19 @@ func (e *edits) judge(c *assert.CollectT) {
 			}
 			w := e.world.WorkloadOf(pod.Namespace, pod.Name)
 			require.NotNil(c, w, "%s leads to pod %s, whose workload is gone", at, pod)
-			require.True(c, e.world.MayAdmit(w, from, isNodePort(at)), "%s gets in to pod %s at %s", from, pod, at)
+			if !e.world.MayAdmit(w, from, isNodePort(at)) {
+				fault := fmt.Sprintf("%s gets in to pod %s at %s", from, pod, at)
+				if time.Since(e.calmSince) > closingTime {
+					e.patrol.note(fault)
+				}
+				require.Fail(c, fault)
+			}
 		}
 	}
-	var pods corev1.PodList
-	require.NoError(c, e.Client.List(e.T.Context(), &pods))
 	running := map[*model.Workload]int32{}
 	for _, pod := range pods.Items {
 		if w := e.world.WorkloadOf(pod.Namespace, pod.Name); w != nil {
+			e.seen[pod.UID] = &pod
 			require.Nil(c, pod.DeletionTimestamp, "pod %s/%s is still ending", pod.Namespace, pod.Name)
 			e.judgePod(c, w, &pod, got, guarded)
 			if pod.Name != w.Copy() {
@@ -56,7 +73,10 @@ func (e *edits) judge(c *assert.CollectT) {
 		}
 	}
 	for _, w := range e.world.Workloads {
-		require.Equal(c, w.Replicas, running[w], "the pods of %s", describe(w))
+		require.Equal(c, w.Replicas, running[w], "the pods of %s", w)
+	}
+	for _, s := range e.teams {
+		e.judgeConfigMap(c, s, guarded)
 	}
 	e.judgeExposure(c, got[model.Friend])
 	e.reached += len(got[model.Friend])
@@ -146,12 +166,7 @@ func (e *edits) judgeFiles(c *assert.CollectT, w *model.Workload, pod *corev1.Po
 	require.Contains(c, read("listener.properties"), "listener.endpoint.http="+v.endpoint()+"\n", key)
 
 	for _, member := range v.Members {
-		at := member.Endpoints["http"]
-		_, err := testcluster.Find[corev1.Service](e.In(pod.Namespace), member.Name)
-		require.NoError(c, err, "the list of pod %s names a member that is gone", key)
-		if h, published := guarded[at]; published {
-			require.Equal(c, types.NamespacedName{Namespace: pod.Namespace, Name: member.Name}, h.NamespacedName, "the list of pod %s has %s", key, at)
-		}
+		judgeMember(c, e.In(pod.Namespace), "the list of pod "+key.String(), member.Name, member.Endpoints["http"], guarded)
 	}
 	require.True(c, len(v.Members) > 0 || !w.Group || !e.world.MustServe(w) || pod.Name == w.Copy(), "pod %s has no list", key)
 
@@ -165,6 +180,34 @@ func (e *edits) judgeFiles(c *assert.CollectT, w *model.Workload, pod *corev1.Po
 		e.certified[pod.UID] = v.endpoint()
 	}
 	return v
+}
+
+// judgeConfigMap checks the list that a group gives to clients.
+func (e *edits) judgeConfigMap(c *assert.CollectT, s *testcluster.Space, guarded map[string]holder) {
+	group, err := testcluster.Find[v1alpha1.ListenerGroup](s, "all")
+	require.NoError(c, err)
+	var want []string
+	for _, member := range group.Status.Members {
+		if port, has := member.Ports["http"]; has {
+			want = append(want, endpoint(member.Address, port))
+			judgeMember(c, s, "the group of "+s.Name, member.Name, endpoint(member.Address, port), guarded)
+		}
+	}
+	var listed string
+	if configMap, err := testcluster.Find[corev1.ConfigMap](s, "all"); !apierrors.IsNotFound(err) {
+		require.NoError(c, err)
+		listed = configMap.Data["LISTENER_ENDPOINTS_HTTP"]
+	}
+	require.Equal(c, strings.Join(want, ","), listed, "the ConfigMap of %s", s.Name)
+}
+
+// judgeMember checks that a member of a list still exists, and that nobody else has its endpoint.
+func judgeMember(c *assert.CollectT, s *testcluster.Space, list, name, at string, guarded map[string]holder) {
+	_, err := testcluster.Find[v1alpha1.Listener](s, name)
+	require.NoError(c, err, "%s names a member that is gone", list)
+	if h, published := guarded[at]; published {
+		require.Equal(c, types.NamespacedName{Namespace: s.Name, Name: name}, h.NamespacedName, "%s has %s", list, at)
+	}
 }
 
 // judgeExposure checks that "kubectl listener exposure" lists each endpoint that has answered.

@@ -65,6 +65,13 @@ func (p *patrol) excuse(namespaces ...string) {
 	}
 }
 
+// note records a fault that stays one, even if it ends by itself.
+func (p *patrol) note(fault string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.faults = append(p.faults, fault)
+}
+
 // report returns the faults so far. It is called when a step has settled, which ends all excuses.
 func (p *patrol) report() []string {
 	p.mutex.Lock()

@@ -64,19 +64,15 @@ func (e *edits) step() string {
 	case n < 82:
 		change(e, &w.Replicas, 0, 1, 1, 2, 2)
 		e.updateTemplate(s, w)
-		return fmt.Sprintf("scales %s to %d", describe(w), w.Replicas)
+		return fmt.Sprintf("scales %s to %d", w, w.Replicas)
 	case n < 89:
 		e.deletePods(s, w)
-		return "rolls " + describe(w)
+		return "rolls " + w.String()
 	case n < 94:
 		return e.copyPod(s, w)
 	}
 	e.deleteWorkload(s, w)
-	return "deletes " + describe(w)
-}
-
-func describe(w *model.Workload) string {
-	return fmt.Sprintf("%s/%s (%s)", w.Namespace, w.Name, w.Form)
+	return "deletes " + w.String()
 }
 
 func (e *edits) editClass(name string) string {
@@ -134,11 +130,14 @@ func (e *edits) editService(s *testcluster.Space) string {
 		`{"type": "LoadBalancer"}`, `{"type": "NodePort", "loadBalancerSourceRanges": null}`, `{"selector": {"$patch": "replace", "app": "a"}}`, "delete")
 	var services corev1.ServiceList
 	require.NoError(e.T, s.Client.List(e.T.Context(), &services, client.InNamespace(s.Name)))
+	// A restored Service that no Listener has come back for is no longer ours.
+	services.Items = slices.DeleteFunc(services.Items, func(service corev1.Service) bool { return e.isUnclaimed(&service) })
 	if len(services.Items) == 0 {
 		return "finds no Service to edit in " + s.Name
 	}
 	service := &services.Items[which%len(services.Items)]
 	e.patrol.excuse(s.Name)
+	e.world.Namespaces[s.Name].Edited = true
 	var err error
 	if edit == "delete" {
 		err = s.Client.Delete(e.T.Context(), service)
@@ -157,7 +156,7 @@ func (e *edits) addWorkload(s *testcluster.Space, name string) string {
 		s.Listener(w.Name, listenerSpec(w))
 	}
 	s.Create(workloadManifest(w))
-	return fmt.Sprintf("adds %+v", *w)
+	return "adds " + w.String()
 }
 
 func (e *edits) editOptions(s *testcluster.Space, w *model.Workload) string {
@@ -182,7 +181,7 @@ func (e *edits) editOptions(s *testcluster.Space, w *model.Workload) string {
 		annotate(&annotated.ObjectMeta, w)
 		require.NoError(e.T, client.IgnoreNotFound(s.Client.Patch(e.T.Context(), annotated, client.MergeFrom(&pod))))
 	}
-	return fmt.Sprintf("edits %+v", *w)
+	return "edits " + w.String()
 }
 
 func (e *edits) updateTemplate(s *testcluster.Space, w *model.Workload) {
@@ -208,7 +207,6 @@ func (e *edits) podsOf(s *testcluster.Space, w *model.Workload) []corev1.Pod {
 
 func (e *edits) deletePods(s *testcluster.Space, w *model.Workload) {
 	for _, pod := range e.podsOf(s, w) {
-		e.pods = append(e.pods, &pod)
 		require.NoError(e.T, client.IgnoreNotFound(s.Client.Delete(e.T.Context(), &pod)))
 	}
 }
@@ -217,13 +215,13 @@ func (e *edits) deletePods(s *testcluster.Space, w *model.Workload) {
 func (e *edits) copyPod(s *testcluster.Space, w *model.Workload) string {
 	pods := e.podsOf(s, w)
 	if len(pods) == 0 || slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Name == w.Copy() }) {
-		return "finds nothing to copy of " + describe(w)
+		return "finds nothing to copy of " + w.String()
 	}
 	copied := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: w.Copy(), Labels: pods[0].Labels, Annotations: pods[0].Annotations}, Spec: pods[0].Spec}
 	copied.Spec.NodeName = ""
 	maps.DeleteFunc(copied.Labels, func(key, _ string) bool { return !strings.HasPrefix(key, v1alpha1.MountLabelPrefix) })
 	s.Create(copied)
-	return "copies pod " + pods[0].Name + " of " + describe(w)
+	return "copies pod " + pods[0].Name + " of " + w.String()
 }
 
 func (e *edits) deleteWorkload(s *testcluster.Space, w *model.Workload) {
@@ -247,9 +245,13 @@ func (e *edits) awaitNoPods(s *testcluster.Space, w *model.Workload) {
 	e.Eventually(func(c *assert.CollectT) {
 		var pods corev1.PodList
 		require.NoError(c, s.Client.List(e.T.Context(), &pods, client.InNamespace(s.Name)))
-		assert.False(c, slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return strings.HasPrefix(pod.Name, w.Name+"-") }), "%s still has pods", describe(w))
+		assert.False(c, slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return strings.HasPrefix(pod.Name, w.Name+"-") }), "%s still has pods", w)
 	})
 	s.Kubectl("delete", "persistentvolumeclaims", "--selector=app="+w.Name)
+}
+
+func (e *edits) isUnclaimed(service *corev1.Service) bool {
+	return e.restored[service.UID] && len(service.OwnerReferences) == 0 && service.Labels[v1alpha1.LabelSharedByClass] == ""
 }
 
 // restore exports what the manual says to back up, loses the namespace's content, and creates it again in the manual's order.
@@ -266,6 +268,7 @@ func (e *edits) restore(s *testcluster.Space) string {
 	workloads := slices.DeleteFunc(slices.Collect(maps.Values(e.world.Workloads)), func(w *model.Workload) bool { return w.Namespace != s.Name })
 
 	e.patrol.excuse(s.Name)
+	e.world.Namespaces[s.Name].Edited = true
 	for _, w := range workloads {
 		e.removeWorkload(s, w)
 	}
@@ -283,7 +286,7 @@ func (e *edits) restore(s *testcluster.Space) string {
 	for _, service := range services.Items {
 		// A quota may refuse it, and a Service of another namespace may have taken its node port.
 		if restored := testcluster.Exported(&service); s.Client.Create(e.T.Context(), restored) == nil {
-			e.restored = append(e.restored, restored)
+			e.restored[restored.UID] = true
 		}
 	}
 	for _, ledger := range ledgers.Items {

@@ -2,7 +2,12 @@
 // manual, and imports nothing of listener-csi, so that it cannot share a mistake with the controller.
 package model
 
-import "strings"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
 
 // Client is the address of a client outside the cluster.
 type Client string
@@ -57,6 +62,7 @@ type Class struct {
 type Namespace struct {
 	Granted bool
 	Full    bool // Its quota allows no further load balancer or node port.
+	Edited  bool // Somebody has edited or restored its Services, and a class is missing that would say how they should be.
 	Picky   bool // Its group asks for more members than it may have.
 }
 
@@ -106,7 +112,17 @@ type Workload struct {
 	Override Override
 	Typo     Typo
 
-	held string // the last class that it has asked for and could use
+	held string        // the last class that it has asked for and could use
+	open map[door]bool // who could get in when that class last existed
+}
+
+type door struct {
+	client     Client
+	byNodePort bool
+}
+
+func (w *Workload) String() string {
+	return fmt.Sprintf("%s/%s (%s, TLS %t, group %t, class %s, ranges %q, override %q, typo %q)", w.Namespace, w.Name, w.Form, w.TLS, w.Group, w.Class, w.Ranges, w.Override, w.Typo)
 }
 
 // Copy returns the name of the pod that a user may have copied from one of the workload's.
@@ -132,6 +148,16 @@ func (m *World) Settle() {
 		if m.canUse(w, w.Class) && w.Typo != InClassName && (w.Typo != InPort || w.Form == Named) {
 			w.held = w.Class
 		}
+		if w.held != "" && !m.Classes[w.held].Deleted {
+			w.open = map[door]bool{}
+			for _, d := range []door{{Friend, false}, {Friend, true}, {Stranger, false}, {Stranger, true}} {
+				w.open[d] = m.MayAdmit(w, d.client, d.byNodePort)
+			}
+		}
+	}
+	classIsMissing := slices.ContainsFunc(slices.Collect(maps.Values(m.Classes)), func(c *Class) bool { return c.Deleted })
+	for _, n := range m.Namespaces {
+		n.Edited = n.Edited && classIsMissing
 	}
 }
 
@@ -148,7 +174,7 @@ func (m *World) MayAdmit(w *Workload, client Client, byNodePort bool) bool {
 	c := m.Classes[w.held]
 	switch {
 	case c.Deleted:
-		return byNodePort || w.Ranges.admit(client)
+		return (w.open[door{client, byNodePort}] || m.Namespaces[w.Namespace].Edited) && (byNodePort || w.Ranges.admit(client))
 	case !m.canUse(w, w.held):
 		return false
 	case w.Ranges != Unrestricted && (c.Way != Own || byNodePort || !w.Ranges.admit(client)):
