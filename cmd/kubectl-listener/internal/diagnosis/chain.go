@@ -72,12 +72,13 @@ func (c chain) listenerLinks() []*Link {
 	return links
 }
 
-// awaitsScheduler reports whether the volume's claim is waiting for the scheduler to choose a node. The controller has
-// nothing to do until then.
+// awaitsScheduler reports whether the volume is waiting for the scheduler to choose a node. The controller may wait for that too.
 func (c chain) awaitsScheduler() bool {
+	if c.pod.Spec.NodeName != "" {
+		return false
+	}
 	claim := c.claimTemplate()
-	return c.claimName != "" && c.pod.Spec.NodeName == "" && claim.Spec.VolumeName == "" &&
-		claim.Annotations[volume.AnnotationSelectedNode] == ""
+	return c.claimName == "" || claim.Spec.VolumeName == "" && claim.Annotations[volume.AnnotationSelectedNode] == ""
 }
 
 // ownListener returns the Listener that serves this volume, or nil if there is none that we can read.

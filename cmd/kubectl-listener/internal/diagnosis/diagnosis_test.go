@@ -19,6 +19,7 @@ import (
 	"github.com/listener-csi/listener-csi/cmd/kubectl-listener/internal/output"
 	"github.com/listener-csi/listener-csi/internal/decide/explain"
 	"github.com/listener-csi/listener-csi/internal/decide/exposure"
+	"github.com/listener-csi/listener-csi/internal/decide/ownership"
 	"github.com/listener-csi/listener-csi/internal/decide/volume"
 	"github.com/listener-csi/listener-csi/pkg/listener/v1alpha1"
 )
@@ -177,7 +178,14 @@ func TestCause(t *testing.T) {
 				v.claimEvents = []corev1.Event{{Reason: v1alpha1.ReasonWriteRefused, Message: "denied by policy"}}
 			}}, "Broken PersistentVolume WriteRefused", "denied by policy",
 		},
-		"no room on any node":   {changes{unprovisioned}, "Waiting Pod NotScheduled", "Insufficient cpu"},
+		"no room on any node": {changes{unprovisioned}, "Waiting Pod NotScheduled", "Insufficient cpu"},
+		"inline volume, whose Listener's first status waits for a node": {
+			changes{unscheduled, func(f *facts, v *volumeFacts) {
+				v.CSI, v.PersistentVolumeClaim = &corev1.CSIVolumeSource{Driver: v1alpha1.DriverName, VolumeAttributes: v.claim.Object.Annotations}, nil
+				v.claimName, v.pvName, v.claim.Object, v.pv.Object = "", "", nil, nil
+				v.listener.Object.OwnerReferences, v.listener.Object.Status = []metav1.OwnerReference{ownership.PodReference(f.pod)}, v1alpha1.ListenerStatus{}
+			}}, "Waiting Pod NotScheduled", "Insufficient cpu",
+		},
 		"pending load balancer": {changes{pendingBalancer}, "Waiting Service WaitingForLoadBalancer", "advertisedHost"},
 		"load balancer that the class does not wait for": {
 			changes{func(_ *facts, v *volumeFacts) {

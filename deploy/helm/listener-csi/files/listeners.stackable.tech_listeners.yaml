@@ -265,7 +265,8 @@ spec:
 
                   A ClusterIP Listener has its Service's DNS name, or its cluster IPs. A load balancer has one address for each
                   ingress entry, and a route one for each admitted host. NodePort has one for each node that runs one of the pods or
-                  has a claim pinned to it, and HostPort one for each pod.
+                  has a claim pinned to it, and HostPort one for each pod. The NodePort Listener of an inline volume has its address as
+                  soon as its pod has a node.
 
                   There are at most 1,000, and at most 20,000 when multiplied by the number of ports. Beyond that, the first ones are
                   published, and the reason is InvalidAddress.

@@ -32,9 +32,7 @@ func (r *reconciler) restrict(ctx context.Context, result *loop.Result, l *v1alp
 	if service != nil && !ownership.IsChildOf(l, explain.KindService, service) {
 		service = nil
 	}
-	if err := r.keepMountLabel(ctx, result, l, service, o); err != nil {
-		return err
-	}
+	labelErr := r.keepMountLabel(ctx, result, l, service, o)
 	r.noteClasses(l, service, o)
 	class := r.store.Classes.Get("", o.status.ClassName)
 	forbidden := cmp.Or(r.store.CheckNamespace(l.Namespace, cmp.Or(o.status.ClassName, exposure.ClassName(l))), r.store.CheckNamespace(l.Namespace, o.status.FormerClassName))
@@ -50,12 +48,13 @@ func (r *reconciler) restrict(ctx context.Context, result *loop.Result, l *v1alp
 		}
 	}
 	exposure.ShowService(&o.status, service)
-	return err
+	return cmp.Or(err, labelErr)
 }
 
 // keepMountLabel keeps a Service whose selector somebody has replaced from leading to pods that have not joined its Listener.
 func (r *reconciler) keepMountLabel(ctx context.Context, result *loop.Result, l *v1alpha1.Listener, service *corev1.Service, o *outcome) error {
-	if service == nil || o.written || !ownership.OwnedBy(service, l.UID) {
+	undone := o.problem != nil && o.problem.Reason == v1alpha1.ReasonFieldOverridden // A webhook would undo this write too.
+	if service == nil || o.written || undone || !ownership.OwnedBy(service, l.UID) {
 		return nil
 	}
 	_, err := write.AsProblem(r.patchService(ctx, result, service, "its selector would lead to other pods than its Listener's", func(s *corev1.Service) {

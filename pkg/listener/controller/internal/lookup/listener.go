@@ -42,15 +42,18 @@ func (r *Lookup) Observe(l *v1alpha1.Listener, e *exposure.Exposure, service *co
 	observed.Nodes = r.pinnedNodesOf(l)
 	// The order is fixed, so that the status does not take turns in reporting the problems of several pods.
 	for _, pod := range slices.SortedFunc(slices.Values(r.store.PodsNaming(l)), store.CompareNames) {
-		switch node := r.store.Nodes.Get("", pod.Spec.NodeName); {
-		case node == nil:
-		case exposure.Serves(service, pod):
-			observed.Pods, observed.Nodes = append(observed.Pods, pod), append(observed.Nodes, node)
-		case podstate.HasMountLabel(pod, l) && pod.DeletionTimestamp == nil && podstate.Waiting(pod):
+		node := r.store.Nodes.Get("", pod.Spec.NodeName)
+		if node == nil {
+			continue
+		}
+		serves, joined := exposure.Serves(service, pod), podstate.HasMountLabel(pod, l) && pod.DeletionTimestamp == nil && !podstate.Finished(pod)
+		if serves {
+			observed.Pods = append(observed.Pods, pod)
+		} else if joined && podstate.Waiting(pod) {
 			observed.Starting = append(observed.Starting, exposure.Placement{Pod: pod, Node: node})
-			if ownership.OwnedBy(l, pod.UID) { // An inline volume ends with its pod, so it is as good as pinned.
-				observed.Nodes = append(observed.Nodes, node)
-			}
+		}
+		if serves || joined && ownership.OwnedBy(l, pod.UID) { // An inline volume ends with its pod, so it is as good as pinned.
+			observed.Nodes = append(observed.Nodes, node)
 		}
 	}
 	return observed

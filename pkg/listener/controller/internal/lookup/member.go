@@ -79,7 +79,7 @@ func (r *Lookup) addressesOnNodes(ctx context.Context, result *loop.Result, l *v
 
 // podThatDecides returns the pod whose node gives a member its address, or nil if the Listener's status does.
 //
-// The status of a Listener on nodes names a node only once a pod runs there. Members that wait for each other would never
+// The status of a Listener on nodes may name a node only once a pod runs there. Members that wait for each other would never
 // run, so their addresses must come from where the scheduler has put them.
 func podThatDecides(l *v1alpha1.Listener, scheduled []*corev1.Pod) *corev1.Pod {
 	pods := slices.DeleteFunc(slices.Clone(scheduled), func(p *corev1.Pod) bool { return p.DeletionTimestamp != nil })

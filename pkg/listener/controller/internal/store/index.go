@@ -66,7 +66,8 @@ var claimIndexes = indexes[*corev1.PersistentVolumeClaim]{
 
 var volumeIndexes = indexes[*corev1.PersistentVolume]{
 	ByListener: func(pv *corev1.PersistentVolume) []string { // VolumesOfListener finds the others through their claims.
-		return slices.DeleteFunc(VolumeListenerKeys(pv), func(key string) bool { return key == pv.Spec.ClaimRef.Namespace+"/"+pv.Spec.ClaimRef.Name })
+		claim := pv.Spec.ClaimRef
+		return slices.DeleteFunc(VolumeListenerKeys(pv), func(key string) bool { return key == claim.Namespace+"/"+claim.Name })
 	},
 	byNode: func(pv *corev1.PersistentVolume) []string { return keyIfSet(volume.PinnedNode(pv)) },
 }

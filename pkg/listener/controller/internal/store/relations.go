@@ -80,7 +80,8 @@ func (s *Store) VolumesOfListener(l *v1alpha1.Listener) []*corev1.PersistentVolu
 	key := ListenerKey(l.Namespace, l.Name)
 	volumes := s.Volumes.By(ByListener, key)
 	if claim := s.Claims.Get(l.Namespace, v1alpha1.LabelValue(l.Name)); claim != nil {
-		if pv := s.Volumes.Get("", cmp.Or(claim.Spec.VolumeName, volume.PersistentVolumeName(claim))); pv != nil && slices.Contains(VolumeListenerKeys(pv), key) {
+		pv := s.Volumes.Get("", cmp.Or(claim.Spec.VolumeName, volume.PersistentVolumeName(claim)))
+		if pv != nil && slices.Contains(VolumeListenerKeys(pv), key) {
 			volumes = append(volumes, pv)
 		}
 	}

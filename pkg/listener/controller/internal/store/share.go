@@ -17,16 +17,22 @@ type parts struct {
 	seed   maphash.Seed
 	texts  map[uint64]string
 	others map[uint64]reflect.Value // pointers, slices and maps
+	bytes  int                      // roughly what those keep alive, once their objects have changed or gone
 }
+
+const (
+	mostBytes = 8 << 20
+	partBytes = 1 << 10 // is counted for each part, beside its text
+)
 
 var lately = parts{seed: maphash.MakeSeed(), texts: map[uint64]string{}, others: map[uint64]reflect.Value{}}
 
 // shareParts replaces each part of a new object by an equal one that was seen lately, if there is one.
 func shareParts(object client.Object) {
-	const mostParts = 4096
 	lately.mutex.Lock()
 	defer lately.mutex.Unlock()
-	if len(lately.texts)+len(lately.others) > mostParts {
+	if lately.bytes > mostBytes {
+		lately.bytes = 0
 		clear(lately.texts)
 		clear(lately.others)
 	}
@@ -44,6 +50,7 @@ func (p *parts) share(v reflect.Value) (hash uint64) {
 	case kind == reflect.String:
 		if hash = maphash.String(p.seed, v.String()); p.texts[hash] != v.String() {
 			p.texts[hash] = v.String()
+			p.bytes += partBytes + v.Len()
 		}
 		v.SetString(p.texts[hash])
 		return hash
@@ -54,7 +61,10 @@ func (p *parts) share(v reflect.Value) (hash uint64) {
 		return hash
 	case kind == reflect.Pointer:
 		hash = mix(1, p.share(v.Elem()))
-	case kind == reflect.Slice && v.Type().Elem().Kind() != reflect.Uint8:
+	case kind == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
+		p.bytes += v.Len()
+		return maphash.Bytes(p.seed, v.Bytes())
+	case kind == reflect.Slice:
 		v.SetCap(v.Len()) // so that nobody appends in place
 		for i := range v.Len() {
 			hash = mix(hash, p.share(v.Index(i)))
@@ -74,6 +84,7 @@ func (p *parts) share(v reflect.Value) (hash uint64) {
 		v.Set(seen)
 	} else {
 		p.others[hash] = reflect.ValueOf(v.Interface())
+		p.bytes += partBytes
 	}
 	return hash
 }

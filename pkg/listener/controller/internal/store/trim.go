@@ -66,7 +66,7 @@ func trim(object any) (any, error) {
 		object = trimRoute(o)
 	}
 	if o, ok := object.(client.Object); ok {
-		o.SetManagedFields([]metav1.ManagedFieldsEntry{}) // An update without them leaves them as they are.
+		o.SetManagedFields([]metav1.ManagedFieldsEntry{}) // An update omits an empty list, and so leaves them as they are.
 		shareParts(o)
 	}
 	return object, nil

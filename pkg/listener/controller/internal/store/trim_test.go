@@ -2,6 +2,7 @@ package store
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 	"unsafe"
@@ -67,4 +68,16 @@ func TestPartsThatDifferOnlyInATimeAreNotShared(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, since, l.Status.Conditions[0].LastTransitionTime)
 	}
+}
+
+func TestTextsOfFormerVersionsAreNotKeptWithoutEnd(t *testing.T) {
+	for version := range 64 {
+		_, err := trim(&corev1.ConfigMap{Data: map[string]string{"list": strings.Repeat("x", 1<<20-version)}})
+		require.NoError(t, err)
+	}
+	kept := 0
+	for _, text := range lately.texts {
+		kept += len(text)
+	}
+	assert.Less(t, kept, 16<<20)
 }
