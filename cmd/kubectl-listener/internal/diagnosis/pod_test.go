@@ -51,7 +51,7 @@ func TestMistakesInThePodAreNamed(t *testing.T) {
 				f.pod.Spec.Containers = append(f.pod.Spec.Containers, corev1.Container{Name: "agent", Ports: []corev1.ContainerPort{{ContainerPort: 8200}}})
 			}}, "Warning PortsLeftOut", "8200",
 		},
-		"a copy of a StatefulSet's pod": {changes{func(_ *facts, v *volumeFacts) { v.host = "db-0" }}, "Warning PodNotSelected", `only to pod "db-0"`},
+		"a copy of a StatefulSet's pod": {changes{func(_ *facts, v *volumeFacts) { v.host = "db-0" }}, "Broken PodNotSelected", `only to pod "db-0"`},
 		"a copy whose claim has no Listener": {
 			changes{unstarted, func(_ *facts, v *volumeFacts) { v.host, v.listener.Object, v.service.Object = "db-0", nil, nil }},
 			"Waiting ListenerNotFound", `only pod "db-0"`,
