@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -17,7 +17,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [""], resources: [namespaces, nodes, persistentvolumeclaims], verbs: [list, watch]}
   # The CSIDriver is the second owner of each volume's Listener.
@@ -61,7 +61,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: listener-controller}
 subjects:
   - {kind: ServiceAccount, name: listener-controller, namespace: listener-system}
@@ -74,7 +74,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [listener-controller], verbs: [get, update]}
@@ -89,7 +89,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: listener-controller}
 subjects:
   - {kind: ServiceAccount, name: listener-controller, namespace: listener-system}

@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -25,7 +25,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     prometheus.io/scrape: "true"
     prometheus.io/port: "8080"
@@ -45,7 +45,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 2
   selector:
@@ -57,7 +57,7 @@ spec:
       labels:
         app.kubernetes.io/name: listener-csi
         app.kubernetes.io/component: controller
-        app.kubernetes.io/version: "0.2.0"
+        app.kubernetes.io/version: "0.3.0"
     spec:
       serviceAccountName: listener-controller
       enableServiceLinks: false
@@ -90,7 +90,7 @@ spec:
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}
-          image: "localhost/listener-csi:0.2.0"
+          image: "localhost/listener-csi:0.3.0"
           imagePullPolicy: IfNotPresent
           terminationMessagePolicy: FallbackToLogsOnError
           livenessProbe:
@@ -122,7 +122,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   priorityLevelConfiguration: {name: workload-high}
   matchingPrecedence: 1000

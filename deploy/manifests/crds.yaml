@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/component: crd
     app.kubernetes.io/name: listener-csi
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: listenerclasses.listeners.stackable.tech
 spec:
   group: listeners.stackable.tech
@@ -558,7 +558,7 @@ metadata:
   labels:
     app.kubernetes.io/component: crd
     app.kubernetes.io/name: listener-csi
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: listenergroups.listeners.stackable.tech
 spec:
   group: listeners.stackable.tech
@@ -1003,7 +1003,7 @@ metadata:
   labels:
     app.kubernetes.io/component: crd
     app.kubernetes.io/name: listener-csi
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: listeners.listeners.stackable.tech
 spec:
   group: listeners.stackable.tech
@@ -1405,7 +1405,7 @@ metadata:
   labels:
     app.kubernetes.io/component: crd
     app.kubernetes.io/name: listener-csi
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: podlisteners.listeners.stackable.tech
 spec:
   group: listeners.stackable.tech

@@ -6,7 +6,7 @@ metadata:
   name: listeners.stackable.tech
   labels:
     app.kubernetes.io/name: listener-csi
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 provisioner: listeners.stackable.tech
 volumeBindingMode: WaitForFirstConsumer
 reclaimPolicy: Delete
@@ -17,7 +17,7 @@ metadata:
   name: listeners.stackable.tech
   labels:
     app.kubernetes.io/name: listener-csi
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
     # Lets OpenShift admit inline volumes of this driver in restricted namespaces.
     security.openshift.io/csi-ephemeral-volume-profile: restricted
 spec:

@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: node
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -17,7 +17,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: node
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [listeners.stackable.tech], resources: [podlisteners], verbs: [list, watch]}
   - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [create]}
@@ -29,7 +29,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: node
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: listener-csi-node}
 subjects:
   - {kind: ServiceAccount, name: listener-csi-node, namespace: listener-system}

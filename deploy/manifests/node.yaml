@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: node
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   selector:
     matchLabels:
@@ -22,7 +22,7 @@ spec:
       labels:
         app.kubernetes.io/name: listener-csi
         app.kubernetes.io/component: node
-        app.kubernetes.io/version: "0.2.0"
+        app.kubernetes.io/version: "0.3.0"
     spec:
       serviceAccountName: listener-csi-node
       enableServiceLinks: false
@@ -58,7 +58,7 @@ spec:
               value: 78643KiB
           ports:
             - {name: health, containerPort: 8081}
-          image: "localhost/listener-csi:0.2.0"
+          image: "localhost/listener-csi:0.3.0"
           imagePullPolicy: IfNotPresent
           terminationMessagePolicy: FallbackToLogsOnError
           livenessProbe:

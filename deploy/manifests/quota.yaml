@@ -9,7 +9,7 @@ metadata:
   namespace: listener-system
   labels:
     app.kubernetes.io/name: listener-csi
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   scopeSelector:
     matchExpressions:

@@ -7,7 +7,7 @@ metadata:
   name: listener-csi-view
   labels:
     app.kubernetes.io/name: listener-csi
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - {apiGroups: [listeners.stackable.tech], resources: [listeners, listenergroups, podlisteners, listenerclasses], verbs: [get, list, watch]}
@@ -18,7 +18,7 @@ metadata:
   name: listener-csi-edit
   labels:
     app.kubernetes.io/name: listener-csi
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - {apiGroups: [listeners.stackable.tech], resources: [listeners, listenergroups], verbs: [create, update, patch, delete, deletecollection]}

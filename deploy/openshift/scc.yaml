@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: listener-csi
     app.kubernetes.io/component: node
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 users:
   - system:serviceaccount:listener-system:listener-csi-node
 priority: 0

@@ -5,4 +5,4 @@ package version
 // image's tag and the release's file names, and "make generate" copies it into the chart.
 //
 // It is a variable so that a build can replace it with the linker's flag -X, as hack/last-release.sh has one do.
-var Number = "0.2.0"
+var Number = "0.3.0"
