@@ -201,10 +201,11 @@ func (e *edits) judgeConfigMap(c *assert.CollectT, s *testcluster.Space, guarded
 	require.Equal(c, strings.Join(want, ","), listed, "the ConfigMap of %s", s.Name)
 }
 
-// judgeMember checks that a member of a list still exists, and that nobody else has its endpoint.
+// judgeMember checks that a member of a list still has its Listener and its Service, and that nobody else has its endpoint.
 func judgeMember(c *assert.CollectT, s *testcluster.Space, list, name, at string, guarded map[string]holder) {
-	_, err := testcluster.Find[v1alpha1.Listener](s, name)
-	require.NoError(c, err, "%s names a member that is gone", list)
+	_, listenerErr := testcluster.Find[v1alpha1.Listener](s, name)
+	_, serviceErr := testcluster.Find[corev1.Service](s, name)
+	require.NoError(c, errors.Join(listenerErr, serviceErr), "%s names a member that is gone", list)
 	if h, published := guarded[at]; published {
 		require.Equal(c, types.NamespacedName{Namespace: s.Name, Name: name}, h.NamespacedName, "%s has %s", list, at)
 	}
