@@ -17,6 +17,7 @@ func FuzzStoredNumbers(f *testing.F) {
 	f.Add("100", entry("web", ""), "http=100,http=7,=,")
 	f.Add("7", entry("web", freed(0)), "http=65536")
 	f.Add("0101", entry("gone", `,"freedAt":"9999-12-31T23:59:59-23:59"`), "")
+	f.Add("102", entry("gone", `,"freedAt":"2999-01-01T00:00:00Z"`), "")
 	f.Add("102", `{"protocols":["UDP","TCP","UDP"],"listener":"web","balancer":"c-shared-01","number":100}`, "\xff=101")
 	f.Fuzz(func(t *testing.T, key, value, note string) {
 		web := member(t, "web", "", "")

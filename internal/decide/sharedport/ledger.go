@@ -62,7 +62,7 @@ func (p *Pool) Load(ledger map[string]string, members []*v1alpha1.Listener, now 
 			}
 		case held && asks[r.Listener] && p.inRange(r.Number):
 			assigned[r.Number] = r.Assignment
-		case held:
+		case held, r.FreedAt.After(now.Time): // A date in the future would keep the number from others for longer.
 			p.Reserved = append(p.Reserved, Reservation{r.Assignment, now})
 		case r.timeLeft(now) > 0:
 			p.Reserved = append(p.Reserved, r)
