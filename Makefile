@@ -155,7 +155,7 @@ test-memory: image ## one namespace asks for more memory than the chart gives
 	$(IN_CLUSTER) -v ./test/e2e/memory
 
 test-fuzz: ## each fuzzer for FUZZTIME; it leaves a failing input in testdata, where the unit tests run it
-	git grep '^func Fuzz' -- '*_test.go' | sed -E 's|(.*)/[^/]*:func (Fuzz[A-Za-z]*).*|./\1 -fuzz ^\2$$|' | xargs -L 1 go test -run '^$$' -fuzztime $(FUZZTIME) $(TESTFLAGS)
+	git grep '^func Fuzz' -- '*_test.go' | sed -E 's|(.*)/[^/]*:func (Fuzz[A-Za-z]*).*|./\1 -fuzz ^\2$$|' | xargs -L 1 go test -run '^$$' -fuzzminimizetime 2s -fuzztime $(FUZZTIME) $(TESTFLAGS)
 
 test-long: ## what does not fit CI's time: the release, the limits on memory, the oldest Kubernetes, every order of an upgrade, one from the first release, 200 faults, 1,000 edits, and the fuzzers
 	$(MAKE) test-release

@@ -133,7 +133,7 @@ func (e *edits) checkNothingIsLeft() {
 	for _, w := range e.world.Workloads {
 		e.awaitNoPods(e.In(w.Namespace), w)
 	}
-	// The manual says that a restored Service stays if nothing comes back for it.
+	// A restored Service stays if nothing comes back for it, and a shared load balancer stays for an hour.
 	var services corev1.ServiceList
 	require.NoError(e.T, e.Client.List(e.T.Context(), &services))
 	for _, service := range services.Items {

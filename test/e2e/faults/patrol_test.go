@@ -129,6 +129,13 @@ func (p *patrol) look(ctx context.Context) (guarded map[string]holder, all []str
 	return guarded, slices.Collect(maps.Keys(p.doors)), nil
 }
 
+// hasCarried reports whether a Listener has published an endpoint of a shared load balancer.
+func (p *patrol) hasCarried(balancer types.UID) bool {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.holders)), func(h holder) bool { return h.balancer == balancer })
+}
+
 // isReserved reports whether the holder's endpoint is a shared number that it has had lately, on the load balancer that is there now.
 func (h holder) isReserved(balancer types.UID, now time.Time) bool {
 	return h.balancer != "" && h.balancer == balancer && now.Sub(h.until) < reservedFor

@@ -130,7 +130,6 @@ func (e *edits) editService(s *testcluster.Space) string {
 		`{"type": "LoadBalancer"}`, `{"type": "NodePort", "loadBalancerSourceRanges": null}`, `{"selector": {"$patch": "replace", "app": "a"}}`, "delete")
 	var services corev1.ServiceList
 	require.NoError(e.T, s.Client.List(e.T.Context(), &services, client.InNamespace(s.Name)))
-	// A restored Service that no Listener has come back for is no longer ours.
 	services.Items = slices.DeleteFunc(services.Items, func(service corev1.Service) bool { return e.isUnclaimed(&service) })
 	if len(services.Items) == 0 {
 		return "finds no Service to edit in " + s.Name
@@ -250,8 +249,9 @@ func (e *edits) awaitNoPods(s *testcluster.Space, w *model.Workload) {
 	s.Kubectl("delete", "persistentvolumeclaims", "--selector=app="+w.Name)
 }
 
+// isUnclaimed reports whether a Service has been restored, and no Listener has come back for it.
 func (e *edits) isUnclaimed(service *corev1.Service) bool {
-	return e.restored[service.UID] && len(service.OwnerReferences) == 0 && service.Labels[v1alpha1.LabelSharedByClass] == ""
+	return e.restored[service.UID] && len(service.OwnerReferences) == 0 && !e.patrol.hasCarried(service.UID)
 }
 
 // restore exports what the manual says to back up, loses the namespace's content, and creates it again in the manual's order.
