@@ -154,7 +154,7 @@ func (p *patrol) round(ctx context.Context) {
 	p.probes += len(before)
 	for at, pod := range answers {
 		h, still := after[at]
-		if still && h.since == before[at].since && time.Since(h.since) > proxyLag && !h.isOwn(pod) && !p.excused[h.Namespace] && !p.excused[pod.Namespace] {
+		if still && h.since.Equal(before[at].since) && time.Since(h.since) > proxyLag && !h.isOwn(pod) && !p.excused[h.Namespace] && !p.excused[pod.Namespace] {
 			p.faults = append(p.faults, fmt.Sprintf("%s: %s, which is Listener %s's, leads to pod %s", time.Now().Format(time.TimeOnly), at, h.NamespacedName, pod))
 		}
 	}

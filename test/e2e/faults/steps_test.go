@@ -110,7 +110,7 @@ func (e *edits) editNamespace(s *testcluster.Space) string {
 	case e.oneIn(3):
 		n.Picky = !n.Picky
 		s.Group("all", groupSpec(n))
-	case e.oneIn(3):
+	case e.random.IntN(3) == 0:
 		n.Full = true
 		s.Kubectl("create", "quota", "full", "--hard=services.loadbalancers=0,services.nodeports=0")
 	default:

@@ -46,7 +46,7 @@ func (p *parts) share(v reflect.Value) (hash uint64) {
 	case !v.CanSet() || v.IsZero():
 		return 0
 	case v.CanInt():
-		return uint64(v.Int())
+		return maphash.Comparable(p.seed, v.Int())
 	case kind == reflect.String:
 		if hash = maphash.String(p.seed, v.String()); p.texts[hash] != v.String() {
 			p.texts[hash] = v.String()
