@@ -13,7 +13,8 @@ import (
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
-// BenchmarkCalls counts the API calls for one new volume by class. The report takes the higher of the two shapes.
+// BenchmarkCalls counts the API calls for one new volume by class. The report takes the higher of the two shapes,
+// and gives the writes for an inline volume a row of their own.
 func BenchmarkCalls(b *testing.B) {
 	s := onRealNodes(b)
 	s.Create(newPod("warm-up", ours.inline(nodePort))) // The controller's own start is over once it has served a pod.

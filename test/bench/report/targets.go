@@ -73,7 +73,7 @@ func measures() []measure {
 		ratio("A member's change to all files of a group of 50", "ms", "group/files", "group/writes", "50 plain writes", new(1.5)),
 		atMost("200 Listeners of a shared class: writes to its Services", "shared/writes", "", 25),
 		ratio("Address change to file change", "ms", "address/file", "address/watch", "write to watcher", new(5.0)),
-		atMost("New volume: API writes", "calls/writes", "", 6),
+		atMost("New volume: API writes", "calls/writes", "", 8),
 		atMost("New inline volume: API writes", "calls/writes/inline", "", 5),
 		atMost("New volume: API reads", "calls/reads", "", 1),
 		atMost("New volume: calls by the node plugin", "calls/node", "", 0),

@@ -110,7 +110,7 @@ func (e *edits) editNamespace(s *testcluster.Space) string {
 	case e.oneIn(3):
 		n.Picky = !n.Picky
 		s.Group("all", groupSpec(n))
-	case e.random.IntN(3) == 0:
+	case pick(e, true, false, false):
 		n.Full = true
 		s.Kubectl("create", "quota", "full", "--hard=services.loadbalancers=0,services.nodeports=0")
 	default:
