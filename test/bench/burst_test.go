@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/listener-csi/listener-csi/test/bench/report"
@@ -48,7 +46,8 @@ func burst(s *testcluster.Space, d driver, shape shape, m *model, figures report
 		// Kubernetes has the same endpoints and proxy rules to write for every driver. The clock has not started yet.
 		createAll(s, n, func(i int) *corev1.Service { return newService(name(i), corev1.ServiceTypeNodePort) })
 	case floorWithWrites:
-		defer stopControllers(s)() // They would take the plain client's Listeners for their own.
+		s.StopControllers() // They would take the plain client's Listeners for their own.
+		defer s.StartControllers()
 	}
 	time.Sleep(5 * time.Second) // for the controller manager's rate limits to fill again
 	programs := map[string]string{"api-cpu": apiPrograms, "kubelet-cpu": "kubelet", "own-cpu": ownPrograms}
@@ -67,19 +66,5 @@ func burst(s *testcluster.Space, d driver, shape shape, m *model, figures report
 	figures.Add(figure, last.Seconds())
 	for label, pattern := range programs {
 		figures.Add(figure+"/"+label, cpuOfPrograms(s, pattern)-before[label])
-	}
-}
-
-// stopControllers scales the controller to nothing, and returns the function that brings it back.
-func stopControllers(s *testcluster.Space) func() {
-	system := s.In(testcluster.System)
-	replicas := *testcluster.Get[appsv1.Deployment](system, "listener-controller").Spec.Replicas
-	system.Kubectl("scale", "deployment/listener-controller", "--replicas=0")
-	poll(s, 100*time.Millisecond, "the controllers to end", func() bool {
-		return system.Kubectl("get", "pods", "--selector=app.kubernetes.io/component=controller", "-o", "name") == ""
-	})
-	return func() {
-		system.Kubectl("scale", "deployment/listener-controller", fmt.Sprint("--replicas=", replicas))
-		require.NoError(s.T, testcluster.AwaitInstallation())
 	}
 }

@@ -198,13 +198,8 @@ func TestSharedPortOfADeletedPodLeadsNowhereWithoutAController(t *testing.T) {
 	s.Create(pod)
 	endpoint, ip := s.Reach("web"), s.AwaitPod("web").Status.PodIP
 
-	system := s.In(testcluster.System)
-	t.Cleanup(func() {
-		system.Kubectl("scale", "deployment/listener-controller", "--replicas=2")
-		require.NoError(t, testcluster.AwaitInstallation())
-	})
-	system.Kubectl("scale", "deployment/listener-controller", "--replicas=0")
-	system.Kubectl("wait", "--for=delete", "pod", "-l", "app.kubernetes.io/component=controller", "--timeout=90s")
+	t.Cleanup(s.StartControllers)
+	s.StopControllers()
 	s.Delete(pod)
 	testcluster.AwaitGone[corev1.Pod](s, "web")
 

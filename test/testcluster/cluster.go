@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -106,6 +107,20 @@ func InstallFrom(dir string) error {
 func AwaitInstallation() error {
 	_, err := Run("", "kubectl", "rollout", "status", "-n", System, "--timeout=2m", "deployment/listener-controller", "daemonset/listener-csi-node")
 	return err
+}
+
+// StopControllers scales the controller to nothing, and waits until its pods have gone.
+func (s *Space) StopControllers() {
+	s.T.Helper()
+	s.In(System).Kubectl("scale", "deployment/listener-controller", "--replicas=0")
+	s.In(System).Kubectl("wait", "--for=delete", "pod", "-l", "app.kubernetes.io/component=controller", "--timeout=90s")
+}
+
+// StartControllers undoes StopControllers.
+func (s *Space) StartControllers() {
+	s.T.Helper()
+	s.In(System).Kubectl("scale", "deployment/listener-controller", "--replicas=2")
+	require.NoError(s.T, AwaitInstallation())
 }
 
 // AwaitCRDs waits until every CRD is served. "kubectl wait" cannot: it fails on one that has no conditions yet.

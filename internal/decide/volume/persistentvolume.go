@@ -30,6 +30,11 @@ func PersistentVolumeName(claim *corev1.PersistentVolumeClaim) string {
 	return "pvc-" + string(claim.UID)
 }
 
+// BoundName returns the name of the PersistentVolume that a claim is bound to, or is going to be.
+func BoundName(claim *corev1.PersistentVolumeClaim) string {
+	return cmp.Or(claim.Spec.VolumeName, PersistentVolumeName(claim))
+}
+
 // ParseClaim reads the options of a claim that has no volume yet, and refuses what a listener volume cannot be.
 func ParseClaim(claim *corev1.PersistentVolumeClaim, overrides Overrides) (Options, *explain.Problem) {
 	place := explain.Claim(claim.Name)

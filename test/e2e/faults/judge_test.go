@@ -121,9 +121,12 @@ func (e *edits) judgePod(c *assert.CollectT, w *model.Workload, pod *corev1.Pod,
 // isHeldByHand reports whether a pod's Service should give up its load balancer, and has source ranges that a user has added.
 // To drop those might let more clients in, so the controller waits for the user.
 func (e *edits) isHeldByHand(c *assert.CollectT, w *model.Workload, pod types.NamespacedName) bool {
+	if e.world.Classes[w.Class].Way == model.Own {
+		return false
+	}
 	var services corev1.ServiceList
 	require.NoError(c, e.Client.List(e.T.Context(), &services, client.InNamespace(pod.Namespace)))
-	return e.world.Classes[w.Class].Way != model.Own && slices.ContainsFunc(services.Items, func(service corev1.Service) bool {
+	return slices.ContainsFunc(services.Items, func(service corev1.Service) bool {
 		return holder{NamespacedName: client.ObjectKeyFromObject(&service)}.isOwn(pod) && slices.ContainsFunc(service.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 			return entry.Manager == byHand && strings.Contains(entry.FieldsV1.String(), "loadBalancerSourceRanges")
 		})

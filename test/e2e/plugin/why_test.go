@@ -284,14 +284,13 @@ func TestWhyNoDriverOnTheNode(t *testing.T) {
 
 func TestWhyNoController(t *testing.T) {
 	s := testcluster.New(t)
-	system, user := s.In(testcluster.System), viewer(s)
+	user := viewer(s)
 	s.Kubectl("create", "service", "clusterip", "stale-listener", "--tcp=80")
 	stale := testcluster.Server("stale", testcluster.Inline(nodePortClass))
 	s.Create(stale)
 	s.AwaitListener("stale-listener", v1alpha1.ReasonNameConflict)
 
-	system.Kubectl("scale", "deployment/listener-controller", "--replicas=0")
-	system.Kubectl("wait", "--for=delete", "pod", "-l", "app.kubernetes.io/component=controller", "--timeout=90s")
+	s.StopControllers()
 	s.Kubectl("delete", "service", "stale-listener")
 	fresh := testcluster.Server("fresh", testcluster.Ephemeral(nodePortClass))
 	s.Create(fresh, testcluster.Server("typo", testcluster.Inline("listener-class=externl")))
@@ -302,7 +301,7 @@ func TestWhyNoController(t *testing.T) {
 	awaitCause(s, user, "fresh", "Waiting Listener NotReconciled", "Deployment listener-controller")
 	awaitCause(s, user, "stale", "Waiting Service NotReconciled", "Deployment listener-controller")
 
-	system.Kubectl("scale", "deployment/listener-controller", "--replicas=2")
+	s.StartControllers()
 	awaitRecovery(s, fresh)
 	awaitRecovery(s, stale)
 }

@@ -61,7 +61,7 @@ func (v *volumeFacts) gatherClaim(ctx context.Context, c *kube.Cluster, pod *cor
 	if claim == nil {
 		return
 	}
-	v.pvName = cmp.Or(claim.Spec.VolumeName, volume.PersistentVolumeName(claim))
+	v.pvName = volume.BoundName(claim)
 	v.pv = kube.Get[corev1.PersistentVolume](ctx, c, "", v.pvName)
 	if claim.Status.Phase != corev1.ClaimBound {
 		v.claimEvents = kube.EventsOf(ctx, c, claim)

@@ -1,7 +1,6 @@
 package lookup
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -16,7 +15,7 @@ import (
 
 // VolumeOf returns the listener volume that is reserved for a claim, or nil. The two need not be bound yet.
 func (r *Lookup) VolumeOf(ctx context.Context, claim *corev1.PersistentVolumeClaim) (*corev1.PersistentVolume, error) {
-	pv, err := r.store.Volumes.Fetch(ctx, "", cmp.Or(claim.Spec.VolumeName, volume.PersistentVolumeName(claim)))
+	pv, err := r.store.Volumes.Fetch(ctx, "", volume.BoundName(claim))
 	if pv == nil || !volume.IsListenerVolume(pv) || pv.Spec.ClaimRef == nil || pv.Spec.ClaimRef.UID != claim.UID {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -80,7 +79,7 @@ func (s *Store) VolumesOfListener(l *v1alpha1.Listener) []*corev1.PersistentVolu
 	key := ListenerKey(l.Namespace, l.Name)
 	volumes := s.Volumes.By(ByListener, key)
 	if claim := s.Claims.Get(l.Namespace, v1alpha1.LabelValue(l.Name)); claim != nil {
-		pv := s.Volumes.Get("", cmp.Or(claim.Spec.VolumeName, volume.PersistentVolumeName(claim)))
+		pv := s.Volumes.Get("", volume.BoundName(claim))
 		if pv != nil && slices.Contains(VolumeListenerKeys(pv), key) {
 			volumes = append(volumes, pv)
 		}
