@@ -151,6 +151,7 @@ func TestConfigMapWithoutARecordOfItsKeys(t *testing.T) {
 
 func TestConfigMapWithAnEmptyGroupLabelIsNoGroups(t *testing.T) {
 	s := alone(t)
+	s.Kubectl("delete", "listenergroups", "--all", "--all-namespaces") // Those of earlier tests have timers.
 	fixedMember(s, s.Class(testcluster.ManualBalancer))
 	s.Group("db", selectsDB)
 	s.AwaitGroup("db", v1alpha1.ReasonReady)
@@ -158,7 +159,7 @@ func TestConfigMapWithAnEmptyGroupLabelIsNoGroups(t *testing.T) {
 		awaitIdle(t)
 		page, err := running.metrics()
 		require.NoError(t, err)
-		return testcluster.Sum(page, `controller_runtime_reconcile_total{controller="group",result="success"}`)
+		return testcluster.Sum(page, `controller_runtime_reconcile_total{controller="group"`)
 	}
 	before := reconciles()
 	require.Positive(t, before)

@@ -17,10 +17,14 @@ import (
 	"github.com/listener-csi/listener-csi/test/testcluster"
 )
 
-func allCalls(t *testing.T) []testcluster.Call {
-	t.Helper()
-	calls, err := testcluster.Calls(func(c testcluster.Call) bool { return !c.IsRoutine() && c.Verb != "watch" })
-	require.NoError(t, err)
+// callsFor returns the calls in a test's namespace and those without a namespace. The objects of earlier tests stay, because no
+// controller empties a deleted namespace here, and their timers cause calls minutes later.
+func callsFor(s *testcluster.Space) []testcluster.Call {
+	s.T.Helper()
+	calls, err := testcluster.Calls(func(c testcluster.Call) bool {
+		return !c.IsRoutine() && c.Verb != "watch" && (c.ObjectRef.Namespace == s.Name || c.ObjectRef.Namespace == "")
+	})
+	require.NoError(s.T, err)
 	return calls
 }
 
@@ -35,7 +39,7 @@ func TestNewVolumeCostsFewCalls(t *testing.T) {
 		"balancer":   {"listener-class=" + s.Class(testcluster.ManualBalancer)},
 	} {
 		awaitIdle(t)
-		before := len(allCalls(t))
+		before := len(callsFor(s))
 		s.Create(testcluster.Claim(name, options...))
 		pod := schedule(s, node, testcluster.Server(name, testcluster.Claimed(name)))
 		if name == "balancer" {
@@ -44,16 +48,16 @@ func TestNewVolumeCostsFewCalls(t *testing.T) {
 		}
 		start(s, pod)
 		awaitIdle(t)
-		calls := allCalls(t)[before:]
+		calls := callsFor(s)[before:]
 		assert.LessOrEqual(t, len(calls), 8, "%s: %v", name, calls)
 		for _, call := range calls {
 			assert.True(t, call.IsWrite(), "%s reads past the cache: %v", name, call)
 		}
 	}
 
-	before := len(allCalls(t))
+	before := len(callsFor(s))
 	restart(t)
-	for _, call := range allCalls(t)[before:] {
+	for _, call := range callsFor(s)[before:] {
 		assert.False(t, call.IsWrite() && call.ResponseStatus.Code < 300, "a restart writes: %v", call)
 	}
 }
