@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -92,19 +93,22 @@ func (s server) children() []string {
 }
 
 // change gives the volume of a launcher a new generation, which names a signal unless that is "".
-func change(t *testing.T, run, signal string) {
+func change(t *testing.T, run, signalName string) {
 	t.Helper()
 	volume, generation := filepath.Dir(run), rand.Text()
 	require.NoError(t, os.Mkdir(filepath.Join(volume, generation), 0o755))
 	require.NoError(t, os.WriteFile(filepath.Join(volume, generation, volumecontent.PropertiesFile), []byte("listener.address=a\n"), 0o644))
-	if signal != "" {
-		require.NoError(t, os.WriteFile(filepath.Join(volume, generation, volumecontent.SignalFile), []byte(signal), 0o644))
+	if signalName != "" {
+		require.NoError(t, os.WriteFile(filepath.Join(volume, generation, volumecontent.SignalFile), []byte(signalName), 0o644))
 	}
 	require.NoError(t, os.Symlink(generation, filepath.Join(volume, "next")))
 	require.NoError(t, os.Rename(filepath.Join(volume, "next"), filepath.Join(volume, dataLink)))
 }
 
 func TestWatcher(t *testing.T) {
+	// Under nohup the servers would inherit that SIGHUP is ignored, and a shell cannot trap it then. A handler is not inherited.
+	_, stop := signal.NotifyContext(t.Context(), syscall.SIGHUP)
+	defer stop()
 	run := newVolume(t)
 	serve := func(t *testing.T, command ...string) server {
 		return start(t, slices.Concat([]string{os.Args[0], asCommand, run}, command)...)
