@@ -151,7 +151,7 @@ func TestConfigMapWithoutARecordOfItsKeys(t *testing.T) {
 
 func TestConfigMapWithAnEmptyGroupLabelIsNoGroups(t *testing.T) {
 	s := alone(t)
-	s.Kubectl("delete", "listenergroups", "--all", "--all-namespaces") // Those of earlier tests have timers.
+	s.In("").Kubectl("delete", "listenergroups", "--all", "--all-namespaces") // Those of earlier tests have timers.
 	fixedMember(s, s.Class(testcluster.ManualBalancer))
 	s.Group("db", selectsDB)
 	s.AwaitGroup("db", v1alpha1.ReasonReady)
