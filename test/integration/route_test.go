@@ -51,6 +51,22 @@ func TestRouteAPIsAreWatchedWhileTheClusterHasThem(t *testing.T) {
 	testcluster.AwaitGone[route.Route](s, "routed")
 }
 
+// No event tells of the Routes that go with their API then.
+func TestRouteAPIIsRemovedWhileItsWatchIsDown(t *testing.T) {
+	s := alone(t)
+	s.InstallRouteAPI()
+	cutWatch, mendWatch := restartWithFrailWatch(t, "routes")
+	s.Listener("db", "className: "+s.Class("serviceType: OpenShiftRoute")+", "+httpPort)
+	testcluster.EditStatus(s, "db", func(r *route.Route) { r.Status.Ingress = []route.Ingress{shard("a", "a.example.com", "True")} })
+	awaitHosts(s, "db", "a.example.com")
+	awaitIdle(t)
+
+	cutWatch()
+	s.RemoveRouteAPI()
+	mendWatch()
+	assert.Empty(t, s.AwaitListener("db", v1alpha1.ReasonAPINotInstalled).Status.IngressAddresses)
+}
+
 func shard(name, host string, admitted metav1.ConditionStatus) route.Ingress {
 	return route.Ingress{RouterName: name, Host: host, Conditions: []route.Condition{{Type: route.Admitted, Status: admitted, Reason: "HostAlreadyClaimed"}}}
 }

@@ -90,6 +90,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	w, events := write.New(mgr.GetClient()), write.NewEvents(recorder, runner.Leader)
 	runner.Succeeded, runner.Failed = answers.ForgetOtherNames, events.ReportFailure
 	runner.AtTermStart(s.Optional.Discover)
+	s.Optional.Lost = runner.Sweep
 	pools := sharedlb.NewPools(s, w)
 	issuer := certificate.NewIssuer(runner, s, w, events)
 

@@ -48,12 +48,15 @@ type Runner struct {
 	Failed func(result *Result, err error, concerned func() []client.Object) error
 
 	manager manager.Manager
-	sweeps  turns
+	turns   turns
+	sweeps  []func(term context.Context) // one for each loop
 }
 
 // NewRunner returns a Runner without loops.
 func NewRunner(mgr manager.Manager) *Runner {
-	return &Runner{Leader: &Leader{}, manager: mgr, sweeps: make(turns, 1)}
+	r := &Runner{Leader: &Leader{}, manager: mgr, turns: make(turns, 1)}
+	r.AtTermStart(func(context.Context) { r.Sweep() })
+	return r
 }
 
 // Add makes loops, which start with the manager.
@@ -67,7 +70,7 @@ func (r *Runner) Add(specs ...Spec) error {
 
 func (r *Runner) add(spec Spec) error {
 	q := newQueue(spec.Name)
-	r.AtTermStart(func(term context.Context) { q.runSweep(term, spec.Triggers, r.sweeps) })
+	r.sweeps = append(r.sweeps, func(term context.Context) { q.runSweep(term, spec.Triggers, r.turns) })
 	_, err := controller.New(spec.Name, r.manager, controller.Options{
 		MaxConcurrentReconciles: 8,
 		Reconciler: reconcile.Func(func(_ context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -81,6 +84,15 @@ func (r *Runner) add(spec Spec) error {
 		err = errors.Join(err, t.watch(r.Leader, q))
 	}
 	return err
+}
+
+// Sweep has every loop look at all its keys, if this replica leads.
+func (r *Runner) Sweep() {
+	if term := r.Term(); term != nil {
+		for _, sweep := range r.sweeps {
+			go sweep(term.ctx)
+		}
+	}
 }
 
 // reconcile runs one reconcile within the current term.

@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 )
 
-// sweep is a new leader's pass over all keys of one loop, which makes up for the events that it has ignored until then.
+// sweep is a pass over all keys of one loop. It makes up for missed events, such as those that a new leader has ignored until then.
 //
 // Nearly all of those keys need no change. If they were queued at once, every worker would be busy with them for seconds,
 // and a new pod would wait for the processor. So only the keys of waiting pods are queued at once. The others are queued one
@@ -79,11 +79,11 @@ func (q *queue) replaceSweep(old, s *sweep) {
 	}
 }
 
-// addUncovered queues a key, unless the sweep has covered it. It reports whether it has queued it.
+// addUncovered queues a key, unless the sweep has covered it or a later sweep has taken over. It reports whether it has queued it.
 func (q *queue) addUncovered(s *sweep, key Key, priority int) bool {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	if _, covered := s.covered[key]; covered {
+	if _, covered := s.covered[key]; covered || q.sweep != s {
 		return false
 	}
 	s.cover(key)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
@@ -59,5 +60,20 @@ func TestSweepQueuesWaitingPodsAtOnceAndEachOtherKeyInItsTurn(t *testing.T) {
 		assert.Equal(t, []string{"c"}, drain(second))
 		assert.Equal(t, []string{"b"}, drain(first))
 		assert.Empty(t, drain(first))
+	})
+}
+
+// Only the later sweep hears when a reconcile ends, so the earlier one would hold each of its turns for sweepPatience.
+func TestLaterSweepTakesOver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pods := podsTrigger(podInPhase("a", corev1.PodRunning), podInPhase("b", corev1.PodRunning), podInPhase("c", corev1.PodRunning))
+		q, shared := testQueue(t), make(turns, 1)
+		for range 2 {
+			go q.runSweep(t.Context(), []Trigger{pods}, shared)
+			synctest.Wait()
+		}
+		time.Sleep(sweepPatience)
+
+		assert.Equal(t, []string{"a", "b", "c"}, slices.Concat(drain(q), drain(q), drain(q)))
 	})
 }

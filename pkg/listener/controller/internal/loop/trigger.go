@@ -116,7 +116,7 @@ func OnEach[T client.Object](t store.Table[T], chosen func(T) bool) Trigger {
 	})
 }
 
-// AtStart returns a trigger that only the sweep at the start of a term has.
+// AtStart returns a trigger that no event fires. Only a sweep queues its keys, as one does at the start of each term.
 func AtStart(keys ...Key) Trigger {
 	return Trigger{
 		watch: func(*Leader, *queue) error { return nil },

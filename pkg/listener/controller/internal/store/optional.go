@@ -23,6 +23,8 @@ import (
 // when a watch finds its kind gone, and while somebody is waiting for a kind.
 type OptionalAPIs struct {
 	Discovery discovery.ServerResourcesInterface
+	// Lost is called when a kind has left the cluster. Its watch may have ended before it told of the last deletions.
+	Lost func()
 
 	store   *Store
 	onWatch map[*exposure.API]func(Table[client.Object]) error
@@ -111,6 +113,7 @@ func (a *OptionalAPIs) discover(ctx context.Context) error {
 		case watched && !served:
 			a.tables.Delete(api)
 			err = a.store.informers.RemoveInformer(ctx, api.New())
+			a.Lost()
 		}
 		errs = append(errs, err)
 	}
