@@ -65,6 +65,9 @@ func TestRouteAPIIsRemovedWhileItsWatchIsDown(t *testing.T) {
 	s.RemoveRouteAPI()
 	mendWatch()
 	assert.Empty(t, s.AwaitListener("db", v1alpha1.ReasonAPINotInstalled).Status.IngressAddresses)
+
+	s.InstallRouteAPI()
+	s.AwaitListener("db", v1alpha1.ReasonWaitingForRoute)
 }
 
 func shard(name, host string, admitted metav1.ConditionStatus) route.Ingress {
