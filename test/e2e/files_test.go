@@ -128,8 +128,11 @@ func TestUpdateOnAFullDiskFollowsWhenThereIsRoom(t *testing.T) {
 	onNode := func(script string) string {
 		return s.Cluster("node", strings.TrimPrefix(pod.Spec.NodeName, "node-"), "sh", "-ec", script, "-", "/var/lib/"+below)
 	}
-	onNode(`cp -a "$1" /run/copy; mount -t tmpfs -o size=64k tmpfs "$1"; cp -a /run/copy/. "$1"; rm -r /run/copy; ! cat /dev/zero >"$1/filler"`)
-	defer onNode(`umount "$1"`)
+	// The node plugin may have the volume open at any moment. So the small disk is filled aside and put in place in one
+	// step, and it is detached without waiting for the plugin to close it.
+	onNode(`disk=$(mktemp -d -p /run); mount -t tmpfs -o size=64k tmpfs "$disk"; cp -a "$1/." "$disk"
+		! cat /dev/zero >"$disk/filler"; mount --bind "$disk" "$1"; umount "$disk"; rmdir "$disk"`)
+	defer onNode(`umount --lazy "$1"`)
 
 	s.SetBalancer("web-listener", "198.18.64.134")
 	s.Eventually(func(c *assert.CollectT) {
